@@ -1,0 +1,123 @@
+// Package pgtest gives tests real PostgreSQL servers, as durable as the one that hookwell up runs.
+package pgtest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/internal/postgres"
+)
+
+var (
+	shared    func() (*postgres.Server, error)
+	databases atomic.Int64
+)
+
+// Main runs a package's tests around one server, which starts when the first test asks for a database.
+// It returns the exit code of m.Run.
+//
+//	func TestMain(m *testing.M) { pgtest.Main(m) }
+func Main(m *testing.M) int {
+	var (
+		dir    string
+		server *postgres.Server
+	)
+	shared = sync.OnceValues(func() (_ *postgres.Server, err error) {
+		if dir, err = os.MkdirTemp("", "pgtest-"); err != nil {
+			return nil, err
+		}
+		server, err = postgres.Start(context.Background(), dir)
+		return server, err
+	})
+	defer func() {
+		if server != nil {
+			server.Stop()
+		}
+		_ = os.RemoveAll(dir) // A temporary folder left behind fails no test.
+	}()
+	return m.Run()
+}
+
+// Database returns the URL of a new, empty database on the package's server.
+func Database(tb testing.TB) string {
+	tb.Helper()
+	if shared == nil {
+		tb.Fatal("pgtest.Database needs pgtest.Main in TestMain")
+	}
+	server, err := shared()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	conn, err := pgx.Connect(tb.Context(), server.URL())
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer conn.Close(tb.Context())
+	name := fmt.Sprintf("test_%d", databases.Add(1))
+	if _, err := conn.Exec(tb.Context(), "CREATE DATABASE "+name); err != nil {
+		tb.Fatal(err)
+	}
+	return server.DatabaseURL(name)
+}
+
+// Server is one test's own server, for it to stop, kill and start again. It is not for concurrent use.
+type Server struct {
+	tb      testing.TB
+	dir     string
+	url     string
+	running *postgres.Server
+}
+
+// NewServer starts a server that ends with the test. It does not need Main.
+func NewServer(tb testing.TB) *Server {
+	tb.Helper()
+	s := &Server{tb: tb, dir: tb.TempDir()}
+	tb.Cleanup(s.Stop)
+	s.Start()
+	return s
+}
+
+// URL names the server's database, which starts empty. It is the same after every restart.
+func (s *Server) URL() string { return s.url }
+
+// PID is the process ID of the running postmaster.
+func (s *Server) PID() int { return s.running.PID() }
+
+// Start brings a stopped or killed server back, and returns once it accepts connections.
+func (s *Server) Start() {
+	s.tb.Helper()
+	running, err := postgres.Start(s.tb.Context(), s.dir)
+	if err != nil {
+		s.tb.Fatal(err)
+	}
+	s.running = running
+	if s.url != "" && s.url != running.URL() {
+		s.tb.Fatal("another process took the server's port while it was down")
+	}
+	s.url = running.URL()
+}
+
+// Stop shuts the server down cleanly, if it is running.
+func (s *Server) Stop() {
+	if s.running != nil {
+		s.running.Stop()
+		s.running = nil
+	}
+}
+
+// Kill sends the postmaster SIGKILL, so that the next Start goes through crash recovery.
+func (s *Server) Kill() {
+	s.tb.Helper()
+	if err := syscall.Kill(s.PID(), syscall.SIGKILL); err != nil {
+		s.tb.Fatal(err)
+	}
+	<-s.running.Done()
+	s.Stop()
+}
