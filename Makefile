@@ -1,0 +1,57 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+# Leaving out the symbol tables takes a good part off the link of Temporal's server.
+LDFLAGS := -s -w -X github.com/hookwell/hookwell/internal/cli.Version=$(VERSION)
+
+# Tools stay out of go.mod, where their dependencies would move ours. A new version is a new path.
+GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2/golangci-lint
+WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
+
+.PHONY: help build dev test lint generate verify dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build hookwell, receiver and worker into bin/
+	go build -ldflags='$(LDFLAGS)' -o bin/ ./cmd/...
+
+dev: build ## Run everything with a sample configuration, and send a first event through
+	go build -o bin/dev ./examples/dev
+	@bin/dev
+
+test: ## Run every test, on real servers that the tests start
+	go test -timeout 20m ./...
+
+lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Temporal's determinism check
+	go vet ./...
+	$(GOLANGCI_LINT) run
+	$(WORKFLOWCHECK) ./workflows/...
+
+generate: ## Regenerate the generated code
+	go generate ./...
+
+verify: ## Fail if go.mod or generated code is out of date
+	go mod tidy -diff
+	@checksums() { git ls-files -z --cached --others --exclude-standard | xargs -0 cksum; }; \
+	before=$$(checksums) && $(MAKE) --no-print-directory generate && [ "$$before" = "$$(checksums)" ] || \
+		{ echo 'Generated code is out of date: run make generate and commit the result.' >&2; exit 1; }
+
+dist: ## Build release archives and their checksums into dist/ (PLATFORMS="linux/amd64" for fewer)
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=hookwell_$(VERSION)_$${os}_$$arch; \
+		echo "dist/$$name.tar.gz"; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags='$(LDFLAGS)' -o dist/$$name/ ./cmd/...; \
+		cp -R $(wildcard README.md LICENSE CHANGELOG.md docs deploy) dist/$$name/; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz > SHA256SUMS
+
+clean: ## Remove what was built. Data folders stay
+	rm -rf bin dist .tools
+
+# .tools/PACKAGE@VERSION/PROGRAM
+.tools/%:
+	GOBIN='$(abspath $(@D))' go install $(*D)
