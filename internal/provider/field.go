@@ -59,13 +59,14 @@ func (f Fields) compile() (fields, error) {
 	return compiled, nil
 }
 
-// mustCompile is for a preset's own constants.
-func mustCompile(f ...string) fields {
-	compiled, err := Fields(f).compile()
+func mustCompile(f ...string) fields { return must(Fields(f).compile()) }
+
+// must is for calls on the package's own constants, which no input can make fail.
+func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
 	}
-	return compiled
+	return value
 }
 
 func compileField(name string) (field, error) {

@@ -22,13 +22,31 @@ const (
 )
 
 var schemes = map[string]*scheme{
-	"hmac":        &described,
-	"github":      &github,
-	"shopify":     &shopify,
-	"standard":    &standard,
-	"stripe":      &stripe,
-	"timestamped": &timestamped,
-	"twilio":      &twilio,
+	"adyen":        &adyen,
+	"discord":      &discord,
+	"github":       &github,
+	"gitlab":       &gitlab,
+	"hmac":         &described,
+	"hubspot":      &hubspot,
+	"intercom":     &intercom,
+	"lemonsqueezy": &lemonsqueezy,
+	"linear":       &linear,
+	"meta":         &meta,
+	"paddle":       &paddle,
+	"pagerduty":    &pagerduty,
+	"razorpay":     &razorpay,
+	"sendgrid":     &sendgrid,
+	"shopify":      &shopify,
+	"slack":        &slack,
+	"square":       &square,
+	"standard":     &standard,
+	"stripe":       &stripe,
+	"timestamped":  &timestamped,
+	"twilio":       &twilio,
+	"typeform":     &typeform,
+	"woocommerce":  &woocommerce,
+	"xero":         &xero,
+	"zoom":         &zoom,
 }
 
 // scheme declares one provider. Most need only signatures, id, eventType, retryWindow and sample.
@@ -53,6 +71,7 @@ type scheme struct {
 	retryWindow time.Duration
 	reply       Reply // default: received
 	verifyToken bool
+	bareRefusal bool
 
 	sample  sample
 	example string // YAML that a source needs beside provider and secrets
@@ -74,7 +93,14 @@ type scheme struct {
 	queryIsBody bool
 }
 
-var received = Reply{Status: http.StatusOK, ContentType: jsonType, Body: []byte(`{"received":true}`)}
+var (
+	received = Reply{Status: http.StatusOK, ContentType: jsonType, Body: []byte(`{"received":true}`)}
+	emptyOK  = Reply{Status: http.StatusOK}
+)
+
+func textReply(text string) *Reply {
+	return &Reply{Status: http.StatusOK, ContentType: textType, Body: []byte(text)}
+}
 
 // Provider is a scheme with one source's settings applied. It is safe for concurrent use.
 type Provider struct {
@@ -112,6 +138,9 @@ func (p *Provider) SignsAccount() bool { return len(p.account) > 0 }
 
 // NeedsVerifyToken reports whether the provider's handshake needs Request.VerifyToken.
 func (p *Provider) NeedsVerifyToken() bool { return p.scheme.verifyToken }
+
+// WantsBareRefusal reports whether the provider's handshake fails unless a 401 comes without a body.
+func (p *Provider) WantsBareRefusal() bool { return p.scheme.bareRefusal }
 
 // RetryWindow is how long the provider may send an event again, manual resends and backfill included.
 func (p *Provider) RetryWindow() time.Duration { return max(p.scheme.retryWindow, p.tolerance) }

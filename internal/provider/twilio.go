@@ -13,7 +13,10 @@ import (
 )
 
 var twilio = scheme{
-	signatures:  []HMAC{{Header: "X-Twilio-Signature", Hash: "sha1", Encoding: "base64", Message: "{url}"}},
+	signatures: []HMAC{
+		{Header: "X-Twilio-Signature", Hash: "sha1", Encoding: "base64", Message: "{url}"},
+		{Header: "X-Twilio-Signature", Hash: "sha256", Encoding: "base64", Message: "{url}"}, // with a shared key of the customer's
+	},
 	verify:      verifyTwilio,
 	sign:        signTwilio,
 	queryIsBody: true,
@@ -37,6 +40,10 @@ func publicURLExample(source string) string {
 func verifyTwilio(p *Provider, r *Request, keys []Key) (Key, *Refusal) {
 	s := &p.signatures[0]
 	c, refusal := s.readClaim(r.Header)
+	if refusal != nil { // the signature's length tells the hash
+		s = &p.signatures[1]
+		c, refusal = s.readClaim(r.Header)
+	}
 	if refusal != nil {
 		return Key{}, refusal
 	}
