@@ -61,6 +61,8 @@ linters:
         - G204 # running PostgreSQL and our own programs is the job
         - G304 # so is reading the files that the operator names
         - G404 # jitter and port choice need no cryptographic randomness
+        - G702 # G204 again, by taint from the environment
+        - G703 # G304 again, likewise
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -99,7 +99,7 @@ func download(ctx context.Context, a account, major int) (string, error) {
 	if !ok {
 		return "", errors.New("no build of that version is known")
 	}
-	if err := os.MkdirAll(cache, 0o755); err != nil {
+	if err := os.MkdirAll(cache, 0o755); err != nil { //nolint:gosec // Public programs, which a borrowed account must reach.
 		return "", err
 	}
 	scratch, err := os.MkdirTemp(cache, "download-")

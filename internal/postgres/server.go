@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -129,6 +132,17 @@ func (s *Server) DatabaseURL(name string) string {
 		RawQuery: "sslmode=disable",
 	}
 	return u.String()
+}
+
+// Owns reports whether databaseURL is one that the server kept in dir handed out.
+func Owns(dir, databaseURL string) bool {
+	u, err := url.Parse(databaseURL)
+	if err != nil {
+		return false
+	}
+	given, _ := u.User.Password()
+	kept, err := os.ReadFile(filepath.Join(dir, passwordFile))
+	return err == nil && given == strings.TrimSpace(string(kept))
 }
 
 // PID is the postmaster's process ID.

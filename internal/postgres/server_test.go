@@ -77,6 +77,9 @@ func TestStartRecoversFromAKilledParent(t *testing.T) {
 		})
 	}
 
+	if !postgres.Owns(dir, databaseURL) || postgres.Owns(dir, pgtest.Database(t)) {
+		t.Error("Owns does not tell the folder's URL from another server's")
+	}
 	start(t, dir)
 	if got := query(t, databaseURL, "SELECT note FROM notes"); got != "kept" {
 		t.Errorf("the row is %q, want kept", got)
