@@ -172,6 +172,9 @@ func (p *Provider) isCredential(header string) bool {
 // signsAll reports whether none of the fields can be changed without the secret.
 func (p *Provider) signsAll(references fields) bool {
 	for _, f := range references.all() {
+		if f.isDigest() && !p.signsAll(p.eventType) {
+			return false
+		}
 		if f.header != "" && !p.signatures[0].coversHeader(f.header) {
 			return false
 		}

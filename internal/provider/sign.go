@@ -130,10 +130,13 @@ func (p *Provider) place(r *Request, f field, value string) (err error) {
 		r.Header.Set(f.header, value)
 		return nil
 	}
-	if p.mayBeForm(r.Body) {
+	switch item := p.scheme.sample.item; {
+	case p.mayBeForm(r.Body):
 		r.Body, err = p.setInForm(r.Body, f, value)
-	} else {
-		r.Body, err = setText(r.Body, p.scheme.sample.item+f.path, value)
+	case item != "" && !gjson.GetBytes(r.Body, strings.TrimSuffix(item, ".")).Exists():
+		err = fmt.Errorf("the body is not a batch as %s sends it", p.name)
+	default:
+		r.Body, err = setText(r.Body, item+f.path, value)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot set %s: %w", f.name, err)

@@ -149,8 +149,8 @@ func placeTwilioType(eventType string) (fields, string, error) {
 	return nil, "", errors.New("not a type of Twilio's")
 }
 
-// twilioID keys a message by its SID and status. A call or conversation repeats both for distinct events
-// (each key pressed, say), so it is keyed by all that was signed, which a changed field order does not alter.
+// twilioID keys a message by its SID and status, since the copy sent to a fallback URL has more fields.
+// A call or conversation repeats both for distinct events (each key pressed, say), so it is keyed by all that was signed.
 func twilioID(m *message) (string, error) {
 	if m.document == nil {
 		return "", errNotForm

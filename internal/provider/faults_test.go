@@ -1,0 +1,139 @@
+package provider
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// signer is the signature that the source's key makes.
+func (s source) signer() *signature {
+	return &s.signatures[slices.IndexFunc(s.signatures, func(sig signature) bool { return sig.algorithm == s.key.algorithm })]
+}
+
+// signedInHeader gives a request whose signature is in a header, which for Adyen takes a body without items.
+func (s source) signedInHeader(t failer) Request {
+	if s.name == "adyen" {
+		return s.carrying(t, `{"type":"balancePlatform.transfer.created"}`)
+	}
+	return s.request(t, Sample{})
+}
+
+func headerFault(change func(old string) []string, want ...Reason) func(*testing.T, source) {
+	return func(t *testing.T, s source) {
+		r, name := s.signedInHeader(t), s.signer().Header
+		if r.Header[name] = change(r.Header.Get(name)); r.Header[name] == nil {
+			delete(r.Header, name)
+		}
+		s.refuse(t, r, want...)
+	}
+}
+
+func clockFault(direction time.Duration, words string) func(*testing.T, source) {
+	return func(t *testing.T, s source) {
+		if s.signer().Timestamp == nil {
+			s.accept(t, s.request(t, Sample{Now: testNow.Add(direction * 1000 * day)}))
+			return
+		}
+		edge := s.request(t, Sample{Now: testNow.Add(direction * s.tolerance)})
+		edge.Now = testNow.Add(999 * time.Millisecond)
+		s.accept(t, edge)
+
+		outside := s.request(t, Sample{Now: testNow.Add(direction * (s.tolerance + time.Second))})
+		want := fmt.Sprintf("%ds %s", s.tolerance/time.Second+1, words)
+		if detail := s.refuse(t, outside, ClockSkew).Detail; !strings.Contains(detail, want) {
+			t.Errorf("detail %q lacks %q", detail, want)
+		}
+		s.withNewSecret(t).refuse(t, outside, NoSecretMatched)
+	}
+}
+
+func unusableBody(body string) func(*testing.T, source) {
+	return func(t *testing.T, s source) {
+		if e := s.one(t, s.carrying(t, body)); e.Quarantine == "" || string(e.Body) != body {
+			t.Errorf("got %+v, want it quarantined and unchanged", e)
+		}
+	}
+}
+
+var faults = map[string]func(*testing.T, source){
+	"none": func(t *testing.T, s source) {
+		r := s.request(t, Sample{})
+		accepted := s.accept(t, r)
+		equal(t, "secret", accepted.Secret, "current")
+		equal(t, "events", len(s.ids(t, r)), 1)
+		equal(t, "type", accepted.Events[0].Type, s.scheme.sample.eventType)
+		equal(t, "content type", accepted.Headers["content-type"], r.Header.Get("Content-Type"))
+		equal(t, "kept signature", accepted.Headers[strings.ToLower(s.signer().Header)], "")
+	},
+	"changed byte": func(t *testing.T, s source) {
+		r := s.request(t, Sample{ID: "4242"})
+		r.Body = bytes.ReplaceAll(r.Body, []byte("4242"), []byte("4243"))
+		if s.key.algorithm == sharedToken { // which signs nothing
+			s.accept(t, r)
+			return
+		}
+		s.refuse(t, r, NoSecretMatched)
+	},
+	"wrong key": func(t *testing.T, s source) {
+		s.withNewSecret(t).refuse(t, s.request(t, Sample{}), NoSecretMatched)
+	},
+	"no key": func(t *testing.T, s source) {
+		r := s.request(t, Sample{})
+		s.key = Key{}
+		s.refuse(t, r, NoSecretMatched)
+	},
+	"absent header":    headerFault(func(string) []string { return nil }, NoSignature),
+	"empty header":     headerFault(func(string) []string { return []string{""} }, NoSignature),
+	"repeated header":  headerFault(func(old string) []string { return []string{old, old} }, MalformedSignature),
+	"truncated header": headerFault(func(old string) []string { return []string{old[:len(old)-4]} }, MalformedSignature, NoSecretMatched),
+	"unknown form":     headerFault(func(old string) []string { return []string{"v9=" + old} }, MalformedSignature, NoSecretMatched),
+	"stale time":       clockFault(-1, "behind"),
+	"future time":      clockFault(1, "ahead"),
+	"changed time": func(t *testing.T, s source) {
+		r := s.request(t, Sample{})
+		before := fmt.Sprint(r.Header, r.Body)
+		for _, values := range r.Header {
+			values[0] = strings.ReplaceAll(values[0], "1700000000", "1700000001")
+		}
+		if fmt.Sprint(r.Header, r.Body) != before {
+			s.refuse(t, r, NoSecretMatched)
+		} else if at := s.signer().Timestamp; at != nil && at.Field == "" {
+			t.Error("no header holds the time")
+		}
+	},
+	"rotation": func(t *testing.T, old source) {
+		next := old.withNewSecret(t)
+		old.key.Name, old.key.Expires = "old", testNow.Add(time.Second)
+		for _, s := range []source{old, next} {
+			for _, keys := range [][]Key{{old.key, next.key}, {next.key, old.key}} {
+				accepted, _ := s.Receive(s.request(t, Sample{}), keys)
+				equal(t, "secret", accepted.Secret, s.key.Name)
+			}
+		}
+		old.key.Expires = testNow
+		old.refuse(t, old.request(t, Sample{}), SecretExpired)
+	},
+	"other method": func(t *testing.T, s source) {
+		r := s.request(t, Sample{})
+		r.Method = http.MethodPut
+		s.refuse(t, r, MethodNotAllowed)
+	},
+	"empty body":       unusableBody(""),
+	"text body":        unusableBody("not json"),
+	"broken JSON":      unusableBody(`{"id":"evt_1","type":"a"`),
+	"broken form":      unusableBody("a=%zz"),
+	"bottomless array": unusableBody(strings.Repeat("[", 2*maxDepth) + strings.Repeat("]", 2*maxDepth)),
+}
+
+func TestFaults(t *testing.T) {
+	everySource(t, func(t *testing.T, s source) {
+		for name, fault := range faults {
+			t.Run(name, func(t *testing.T) { fault(t, s) })
+		}
+	})
+}
