@@ -1,0 +1,165 @@
+// Package activities is Temporal's side of an attempt. The work is package delivery's;
+// here it is fitted to Temporal's retries, heartbeats and history.
+package activities
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Names of the activities. Open workflows depend on them.
+const (
+	FirstAttempt = "FirstAttempt"
+	Attempt      = "Attempt"
+	AttemptBatch = "AttemptBatch"
+	Reconcile    = "Reconcile"
+)
+
+const (
+	// HeartbeatTimeout is how soon Temporal notices a worker that died in an activity.
+	HeartbeatTimeout = 10 * time.Second
+	// FirstAttemptPatience is how long a first attempt may keep its workflow task open.
+	FirstAttemptPatience = delivery.Patience + 500*time.Millisecond
+)
+
+// Deliveries are the activities of the event and batch workflows.
+type Deliveries struct {
+	Engine *delivery.Engine
+	Log    *slog.Logger
+}
+
+// Register adds the activities to a worker.
+func (a *Deliveries) Register(w worker.ActivityRegistry) {
+	w.RegisterActivityWithOptions(a.firstAttempt, activity.RegisterOptions{Name: FirstAttempt})
+	w.RegisterActivityWithOptions(a.attempt, activity.RegisterOptions{Name: Attempt})
+	w.RegisterActivityWithOptions(a.attemptBatch, activity.RegisterOptions{Name: AttemptBatch})
+	w.RegisterActivityWithOptions(a.reconcile, activity.RegisterOptions{Name: Reconcile})
+}
+
+// firstAttempt runs as a local activity, which costs Temporal least but shows nothing while it runs.
+// So it leaves a slow attempt to go on by itself, and the workflow follows it with an ordinary activity.
+func (a *Deliveries) firstAttempt(ctx context.Context, ref event.Ref) (event.Progress, error) {
+	ctx, cancel := context.WithTimeout(ctx, FirstAttemptPatience)
+	defer cancel()
+	progress, err := a.advance(ctx, nil, ref)
+	if err != nil {
+		return event.Progress{Status: event.Processing}, nil //nolint:nilerr // the ordinary activity reports it
+	}
+	return progress[0], nil
+}
+
+// AttemptInput names a delivery, and says what its workflow last heard of it.
+type AttemptInput struct {
+	event.Ref
+	Status event.Status `json:"status"`
+}
+
+// attempt completes when the workflow has something new to hear. Until then it fails with the time of its
+// next try, so that Temporal keeps the timer and shows the last failure, and the history does not grow.
+func (a *Deliveries) attempt(ctx context.Context, in AttemptInput) (event.Progress, error) {
+	beat := newHeartbeat()
+	defer beat.Stop()
+	progress, err := a.advance(ctx, beat.C, in.Ref)
+	if err != nil {
+		return event.Progress{}, err
+	}
+	p := progress[0]
+	if p.Wait == 0 || p.Status != in.Status {
+		return p, nil
+	}
+	message := fmt.Sprintf("attempt %d at %s: %s", p.Attempts, p.Destination, p.Code)
+	return p, temporal.NewApplicationErrorWithOptions(message, string(p.Status), temporal.ApplicationErrorOptions{
+		NextRetryDelay: p.Wait, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}
+
+// BatchInput is deliveries to one destination.
+type BatchInput struct {
+	Deliveries []event.Ref `json:"deliveries"`
+	// Width is how many are claimed and sent at once. None waits for its turn under a lease.
+	Width int `json:"width"`
+}
+
+// BatchResult counts a batch's deliveries by status. The unfinished get workflows of their own.
+type BatchResult map[event.Status]int
+
+func (a *Deliveries) attemptBatch(ctx context.Context, in BatchInput) (BatchResult, error) {
+	beat := newHeartbeat()
+	defer beat.Stop()
+	result := BatchResult{}
+	for refs := range slices.Chunk(in.Deliveries, in.Width) {
+		progress, err := a.advance(ctx, beat.C, refs...)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range progress {
+			result[p.Status]++
+		}
+	}
+	return result, nil
+}
+
+// ReconcileInput is a signal's decision about an event.
+type ReconcileInput struct {
+	Key      event.Key      `json:"key"`
+	Decision event.Decision `json:"signal"`
+}
+
+// ReconcileResult has the route that was settled, or why none was.
+type ReconcileResult struct {
+	Route   string `json:"route,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+func (a *Deliveries) reconcile(ctx context.Context, in ReconcileInput) (ReconcileResult, error) {
+	route, refusal, err := a.Engine.Decide(ctx, delivery.Ruling{Decision: in.Decision, Key: in.Key, Actor: "Temporal signal"})
+	return ReconcileResult{Route: route, Refusal: refusal}, a.forHistory(ctx, err)
+}
+
+// newHeartbeat leaves a quick activity without one, since Temporal Cloud bills each.
+func newHeartbeat() *time.Ticker { return time.NewTicker(HeartbeatTimeout / 4) }
+
+// advance returns as soon as ctx ends, though an attempt under way goes on to its record.
+func (a *Deliveries) advance(ctx context.Context, beat <-chan time.Time, refs ...event.Ref) ([]event.Progress, error) {
+	var progress []event.Progress
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		progress, err = a.Engine.Advance(ctx, refs...)
+		done <- err
+	}()
+	for {
+		select {
+		case err := <-done:
+			return progress, a.forHistory(ctx, err)
+		case <-beat:
+			activity.RecordHeartbeat(ctx)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// forHistory logs an error and gives Temporal only its kind.
+func (a *Deliveries) forHistory(ctx context.Context, err error) error {
+	switch {
+	case err == nil || ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return err
+	case errors.Is(err, delivery.ErrStopping):
+		return temporal.NewApplicationErrorWithOptions(delivery.ErrStopping.Error(), "stopping",
+			temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
+	}
+	a.Log.ErrorContext(ctx, "the ledger is unavailable", "error", err)
+	return temporal.NewApplicationError("the worker cannot use the database: see its log", "database")
+}

@@ -1,0 +1,179 @@
+package db
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// writes is the difference between the ledger as it was loaded and as it is now.
+func (l *Ledger) writes() *pgx.Batch {
+	batch := &pgx.Batch{}
+	var changed []*Delivery
+	for _, deliveries := range l.deliveries {
+		for _, d := range deliveries {
+			if d.Standing != d.loaded {
+				changed = append(changed, d)
+			}
+		}
+	}
+	queueStandings(batch, changed)
+	queueOperations(batch, l.operations.changed())
+	queueResources(batch, l.resources.changed())
+	queueGates(batch, l.gates.changed())
+	queueAttempts(batch, l.attempts)
+	queueWakes(batch, changed)
+	if len(l.routed) > 0 {
+		queueRouted(batch, l.routed)
+	}
+	for _, entry := range l.audits {
+		queueAudit(batch, entry)
+	}
+	queuePayloads(batch, l.payloads)
+	return batch
+}
+
+func queueStandings(batch *pgx.Batch, ds []*Delivery) {
+	if len(ds) == 0 {
+		return
+	}
+	batch.Queue(`
+		UPDATE hookwell.deliveries d SET
+			(status, code, detail, attempts, spent_attempts, spent_time, next_at, changed_at, related, stage, due_at, waits_for, batchable) =
+			(n.status, n.code, `+unlessErased("n")+`, n.attempts, n.spent_attempts, n.spent_time, n.next_at, n.changed_at,
+				n.related, n.stage, n.due_at, n.waits_for, n.batchable)
+		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::integer[], $7::integer[], $8::interval[],
+			$9::timestamptz[], $10::timestamptz[], $11::text[], $12::text[], $13::timestamptz[], $14::uuid[], $15::boolean[])
+			AS n (event, route, status, code, detail, attempts, spent_attempts, spent_time, next_at, changed_at, related, stage, due_at, waits_for, batchable)
+		WHERE d.event = n.event AND d.route = n.route`,
+		column(ds, func(d *Delivery) int64 { return d.Event.Seq }),
+		column(ds, func(d *Delivery) string { return d.Plan.Route }),
+		column(ds, func(d *Delivery) string { return string(d.Status) }),
+		column(ds, func(d *Delivery) string { return d.Code }),
+		column(ds, func(d *Delivery) string { return d.Detail }),
+		column(ds, func(d *Delivery) int { return d.Attempts }),
+		column(ds, func(d *Delivery) int { return d.SpentAttempts }),
+		column(ds, func(d *Delivery) time.Duration { return d.SpentTime }),
+		column(ds, func(d *Delivery) nullTime { return nullTime(d.NextAt) }),
+		column(ds, func(d *Delivery) time.Time { return d.ChangedAt }),
+		column(ds, func(d *Delivery) nullText { return nullText(d.Related) }),
+		column(ds, func(d *Delivery) string { return string(d.Stage) }),
+		column(ds, func(d *Delivery) nullTime { return nullTime(d.DueAt) }),
+		column(ds, func(d *Delivery) nullHash { return nullHash(d.WaitsFor) }),
+		column(ds, func(d *Delivery) bool { return d.MayBatch }))
+}
+
+// unlessErased is a row's detail, or nothing once the payload has gone: a reply that was
+// on its way during an erasure must not bring the text back.
+func unlessErased(row string) string {
+	return `CASE WHEN ` + row + `.detail = '' OR (SELECT true FROM hookwell.payloads WHERE event = ` + row + `.event)
+		THEN ` + row + `.detail ELSE '' END`
+}
+
+func queueOperations(batch *pgx.Batch, os []*Operation) {
+	if len(os) == 0 {
+		return
+	}
+	batch.Queue(`
+		INSERT INTO hookwell.operations (id, generation, outcome, fence, owner_key, owner_route, claimed_at, lease_until, doubt_since, doubt_until, attended)
+		SELECT * FROM unnest($1::uuid[], $2::integer[], $3::text[], $4::bigint[], $5::text[], $6::text[],
+			$7::timestamptz[], $8::timestamptz[], $9::timestamptz[], $10::timestamptz[], $11::boolean[])
+		ON CONFLICT (id) DO UPDATE SET
+			(generation, outcome, fence, owner_key, owner_route, claimed_at, lease_until, doubt_since, doubt_until, attended) =
+			(excluded.generation, excluded.outcome, excluded.fence, excluded.owner_key, excluded.owner_route,
+				excluded.claimed_at, excluded.lease_until, excluded.doubt_since, excluded.doubt_until, excluded.attended)`,
+		column(os, func(o *Operation) nullHash { return nullHash(o.ID) }),
+		column(os, func(o *Operation) int { return o.Generation }),
+		column(os, func(o *Operation) string { return string(o.Outcome) }),
+		column(os, func(o *Operation) int64 { return o.Fence }),
+		column(os, func(o *Operation) string { return string(o.Owner.Key) }),
+		column(os, func(o *Operation) string { return o.Owner.Route }),
+		column(os, func(o *Operation) nullTime { return nullTime(o.ClaimedAt) }),
+		column(os, func(o *Operation) nullTime { return nullTime(o.LeaseUntil) }),
+		column(os, func(o *Operation) nullTime { return nullTime(o.DoubtSince) }),
+		column(os, func(o *Operation) nullTime { return nullTime(o.DoubtUntil) }),
+		column(os, func(o *Operation) bool { return o.Attended }))
+}
+
+func queueResources(batch *pgx.Batch, resources []*Resource) {
+	for _, r := range resources {
+		batch.Queue(`
+			INSERT INTO hookwell.resources (id, version, state, set_by, held_by) VALUES ($1, $2::text::numeric, $3, $4, $5)
+			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by) = (excluded.version, excluded.state, excluded.set_by, excluded.held_by)`,
+			nullHash(r.ID), nullText(r.Version), nullHash(r.State), nullText(r.SetBy), nullHash(r.HeldBy))
+	}
+}
+
+func queueGates(batch *pgx.Batch, gates []*Gate) {
+	slices.SortFunc(gates, func(a, b *Gate) int { return cmp.Compare(a.Destination, b.Destination) })
+	for _, g := range gates {
+		batch.Queue(`
+			INSERT INTO hookwell.gates (destination, failures, probe_at, ramp, slot_at) VALUES ($1, $2, $3, $4, $5)
+			ON CONFLICT (destination) DO UPDATE SET (failures, probe_at, ramp, slot_at) = ($2, $3, $4, $5)`,
+			g.Destination, g.Failures, nullTime(g.ProbeAt), g.Ramp, nullTime(g.SlotAt))
+	}
+}
+
+func queueAttempts(batch *pgx.Batch, as []Attempt) {
+	if len(as) == 0 {
+		return
+	}
+	batch.Queue(`
+		INSERT INTO hookwell.attempts (event, route, number, started_at, duration, result, code, generation, detail)
+		SELECT event, route, number, started_at, duration, result, code, generation, `+unlessErased("a")+`
+		FROM unnest($1::bigint[], $2::text[], $3::integer[], $4::timestamptz[], $5::interval[], $6::text[], $7::text[], $8::integer[], $9::text[])
+			AS a (event, route, number, started_at, duration, result, code, generation, detail)
+		ON CONFLICT (event, route, number) DO UPDATE SET
+			(duration, result, code, detail) = (excluded.duration, excluded.result, excluded.code, excluded.detail)`,
+		column(as, func(a Attempt) int64 { return a.Event }),
+		column(as, func(a Attempt) string { return a.Route }),
+		column(as, func(a Attempt) int { return a.Number }),
+		column(as, func(a Attempt) time.Time { return a.StartedAt }),
+		column(as, func(a Attempt) time.Duration { return a.Duration }),
+		column(as, func(a Attempt) string { return string(a.Result) }),
+		column(as, func(a Attempt) string { return a.Code }),
+		column(as, func(a Attempt) int { return a.Generation }),
+		column(as, func(a Attempt) string { return a.Detail }))
+}
+
+// queueWakes makes deliveries due that waited in the inbox for an operation or resource that is now free.
+// It wakes a few, and each of them wakes more as it moves on, so that a long queue does not stampede.
+func queueWakes(batch *pgx.Batch, changed []*Delivery) {
+	var freed []nullHash
+	for _, d := range changed {
+		if o := d.Operation; d.Plan.OperationName != "" && o != nil && !o.Claimed() && !o.Attended {
+			freed = append(freed, nullHash(o.ID))
+		}
+		if r := d.Resource; r != nil && r.HeldBy.IsZero() {
+			freed = append(freed, nullHash(r.ID))
+		}
+	}
+	if len(freed) == 0 {
+		return
+	}
+	batch.Queue(`
+		UPDATE hookwell.deliveries d SET waits_for = NULL, due_at = least(received_at, now())
+		FROM unnest($1::uuid[]) freed, LATERAL (
+			SELECT event, route FROM hookwell.deliveries WHERE waits_for = freed AND stage = 'waiting'
+			ORDER BY received_at LIMIT 2 FOR UPDATE SKIP LOCKED) next
+		WHERE d.event = next.event AND d.route = next.route`, freed)
+}
+
+func queuePayloads(batch *pgx.Batch, ds []*Delivery) {
+	if len(ds) == 0 {
+		return
+	}
+	eachRow(batch.Queue(`SELECT i, headers, body FROM unnest($1::bigint[]) WITH ORDINALITY AS e (seq, i) JOIN hookwell.payloads ON event = seq`,
+		column(ds, func(d *Delivery) int64 { return d.Event.Seq })),
+		func(row pgx.Row) error {
+			var i int
+			var payload Payload
+			if err := row.Scan(&i, &payload.Headers, &payload.Body); err != nil {
+				return err
+			}
+			ds[i-1].Payload = payload
+			return nil
+		})
+}

@@ -1,0 +1,216 @@
+package db
+
+import (
+	"time"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Stage says who has a delivery.
+type Stage string
+
+// The stages.
+const (
+	// StageWaiting is in the inbox, to be admitted from DueAt on.
+	StageWaiting Stage = "waiting"
+	// StageRunning is with the event's workflow, which the sweep checks on at DueAt.
+	StageRunning Stage = "running"
+	// StageBatched is with a batch's workflow.
+	StageBatched Stage = "batched"
+	// StageClosed is with nobody.
+	StageClosed Stage = "closed"
+)
+
+// Admitted reports whether a workflow should be working on the delivery.
+func (s Stage) Admitted() bool { return s == StageRunning || s == StageBatched }
+
+// Standing is the part of a delivery that changes. The migrations describe each field.
+type Standing struct {
+	Status        event.Status
+	Code          string
+	Detail        string
+	Attempts      int
+	SpentAttempts int
+	SpentTime     time.Duration
+	NextAt        time.Time
+	ChangedAt     time.Time
+	Related       event.Key
+
+	Stage    Stage
+	DueAt    time.Time
+	WaitsFor event.Hash
+	// MayBatch starts as the plan's Batchable, and ends with the first attempt.
+	MayBatch bool
+}
+
+// Delivery is one route's work for one event, with the shared rows that it depends on.
+type Delivery struct {
+	Event *Event
+	Plan  Plan
+	Standing
+	AdmittedAt time.Time
+
+	// Operation is nil if a rule failed, and Resource if the route has no order.
+	Operation *Operation
+	Resource  *Resource
+	Gate      *Gate
+
+	// Payload is loaded, once the change commits, if WantPayload was called. Its Body stays nil if it was erased.
+	Payload Payload
+
+	loaded Standing
+}
+
+// Ref names the delivery.
+func (d *Delivery) Ref() event.Ref { return event.Ref{Key: d.Event.Key, Route: d.Plan.Route} }
+
+// Outcome is how an operation ended.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeOpen      Outcome = "open"
+	OutcomeDone      Outcome = "done"
+	OutcomeDiscarded Outcome = "discarded"
+)
+
+// Operation is a row of the ledger. The migrations describe each field.
+type Operation struct {
+	ID         event.Hash
+	Generation int
+	Outcome    Outcome
+	Fence      int64
+	Owner      event.Ref
+	ClaimedAt  time.Time
+	LeaseUntil time.Time
+	DoubtSince time.Time
+	DoubtUntil time.Time
+	Attended   bool
+}
+
+// Claimed reports whether an attempt has begun and not been recorded. Its lease may have run out.
+func (o *Operation) Claimed() bool { return !o.LeaseUntil.IsZero() }
+
+// InDoubt reports whether a send may or may not have had its effect.
+func (o *Operation) InDoubt() bool { return !o.DoubtSince.IsZero() }
+
+// Resource is the newest that an ordered resource has been told.
+type Resource struct {
+	ID      event.Hash
+	Version string
+	State   event.Hash
+	SetBy   event.Key
+	HeldBy  event.Hash
+	// Holder is the event behind HeldBy, and HolderInFlight whether it is being sent now. Neither is stored.
+	Holder         event.Key
+	HolderInFlight bool
+}
+
+// Gate is a destination's flow control. The migrations describe each field.
+type Gate struct {
+	Destination string
+	// Paused is only read here. SetPaused changes it.
+	Paused   bool
+	Failures int
+	ProbeAt  time.Time
+	Ramp     int
+	SlotAt   time.Time
+}
+
+// Open reports whether the breaker is open.
+func (g *Gate) Open() bool { return !g.ProbeAt.IsZero() }
+
+// Result is what one attempt came to.
+type Result string
+
+// The results.
+const (
+	ResultDone Result = "done"
+	// ResultNotDone is certain, and worth trying again.
+	ResultNotDone Result = "not_done"
+	ResultInDoubt Result = "in_doubt"
+	// ResultRefused is certain and final.
+	ResultRefused Result = "refused"
+)
+
+// Attempt is a line of a delivery's log.
+type Attempt struct {
+	Event      int64
+	Route      string
+	Number     int
+	StartedAt  time.Time
+	Duration   time.Duration
+	Result     Result
+	Code       string
+	Generation int
+	Detail     string
+}
+
+// Ledger is some events' deliveries under lock. Change stores whatever is changed in it.
+type Ledger struct {
+	// Now is the database's time, read after the locks were taken.
+	Now time.Time
+	// InFlight counts the fleet's running attempts, for each destination in the scope's Gates.
+	InFlight map[string]int
+
+	events     map[event.Key]*Event
+	deliveries map[event.Key][]*Delivery
+	operations tracked[event.Hash, Operation]
+	resources  tracked[event.Hash, Resource]
+	gates      tracked[string, Gate]
+
+	attempts []Attempt
+	audits   []AuditEntry
+	routed   []*routedEvent
+	payloads []*Delivery
+}
+
+// Event returns an event of the scope, or nil if the inbox has none by that key.
+func (l *Ledger) Event(key event.Key) *Event { return l.events[key] }
+
+// Deliveries returns an event's deliveries, by route name.
+func (l *Ledger) Deliveries(key event.Key) []*Delivery { return l.deliveries[key] }
+
+// Delivery returns one delivery, or nil.
+func (l *Ledger) Delivery(ref event.Ref) *Delivery {
+	for _, d := range l.deliveries[ref.Key] {
+		if d.Plan.Route == ref.Route {
+			return d
+		}
+	}
+	return nil
+}
+
+// Log adds to the attempt log, or corrects a line of it.
+func (l *Ledger) Log(attempt Attempt) { l.attempts = append(l.attempts, attempt) }
+
+// Audit records a person's change in the transaction that makes it.
+func (l *Ledger) Audit(entry AuditEntry) { l.audits = append(l.audits, entry) }
+
+// Reroute sets an event's routing, and starts each of routed's plans afresh. Other deliveries stay as they are.
+func (l *Ledger) Reroute(e *Event, routed Routed) {
+	l.routed = append(l.routed, &routedEvent{Event: *e, Routed: routed})
+}
+
+// WantPayload has d.Payload read in the round trip that commits.
+func (l *Ledger) WantPayload(d *Delivery) { l.payloads = append(l.payloads, d) }
+
+// tracked shares one copy of each row between deliveries, and finds the rows that changed.
+type tracked[Key, Row comparable] map[Key]*struct{ loaded, current Row }
+
+func (t tracked[Key, Row]) share(key Key, row Row) *Row {
+	if t[key] == nil {
+		t[key] = &struct{ loaded, current Row }{row, row}
+	}
+	return &t[key].current
+}
+
+func (t tracked[Key, Row]) changed() []*Row {
+	var rows []*Row
+	for _, row := range t {
+		if row.current != row.loaded {
+			rows = append(rows, &row.current)
+		}
+	}
+	return rows
+}

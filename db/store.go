@@ -1,0 +1,172 @@
+// Package db holds Hookwell's migrations, all of its SQL, and the typed store over them.
+// Everything lives in the schema hookwell. No statement relies on session state.
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// ErrNotFound means that no row has the key that was asked for.
+var ErrNotFound = errors.New("not found")
+
+// Store is a pool of connections to the inbox's database.
+type Store struct {
+	pool *pgxpool.Pool
+}
+
+// Open prepares a pool of at most conns connections. It connects on first use, so it works while the database is down.
+func Open(url string, conns int) (*Store, error) {
+	cfg, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	return open(cfg, conns)
+}
+
+// Split gives work that may be slow, or must never wait, connections of its own.
+func (s *Store) Split(conns int) (*Store, error) { return open(s.pool.Config(), conns) }
+
+func open(cfg *pgxpool.Config, conns int) (*Store, error) {
+	cfg.MaxConns = int32(min(conns, math.MaxInt32))
+	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
+	if err != nil {
+		return nil, fmt.Errorf("database pool: %w", err)
+	}
+	return &Store{pool: pool}, nil
+}
+
+func parseURL(url string) (*pgxpool.Config, error) {
+	if url == "" {
+		return nil, errors.New("HOOKWELL_DATABASE_URL is not set: set it, or source the env file that `hookwell up` writes")
+	}
+	cfg, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// The driver's message can quote a password that it failed to find.
+		return nil, errors.New("HOOKWELL_DATABASE_URL is not a PostgreSQL URL: write it like postgres://user:password@host:5432/database")
+	}
+	if cfg.ConnConfig.ConnectTimeout == 0 {
+		cfg.ConnConfig.ConnectTimeout = 5 * time.Second
+	}
+	cfg.MaxConnIdleTime = time.Minute
+	return cfg, nil
+}
+
+// Close waits for running statements and closes the pool.
+func (s *Store) Close() { s.pool.Close() }
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
+
+// IsBadRow reports whether the database refused a statement for the values in it, so that others may still succeed.
+func IsBadRow(err error) bool {
+	return hasClass(err, "22", "23", "54", "P0") // data, constraint, size limit, trigger
+}
+
+func hasClass(err error, classes ...string) bool {
+	if pg, ok := errors.AsType[*pgconn.PgError](err); ok {
+		for _, class := range classes {
+			if strings.HasPrefix(pg.Code, class) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// settings opens every transaction on the path of an event.
+//   - A commit is durable, whatever the database's default.
+//   - A frozen process cannot keep its locks.
+//   - These statements are all index probes. A plan is made once, often while the tables are still tiny,
+//     and one that scanned them would stay in use as they grow.
+const settings = `SELECT
+	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
+	set_config('idle_in_transaction_session_timeout', '10s', true),
+	set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
+	set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true)`
+
+// begin is explicit about isolation because each statement must see what committed before it took its locks.
+const begin = `BEGIN ISOLATION LEVEL READ COMMITTED`
+
+// newBatch starts statements that travel in one round trip. Outside a transaction they form one.
+func newBatch(first ...string) *pgx.Batch {
+	batch := &pgx.Batch{}
+	for _, statement := range first {
+		batch.Queue(statement)
+	}
+	batch.Queue(settings)
+	return batch
+}
+
+// withConn lends a connection for a transaction that is written out in batches, which saves the round trips
+// of BEGIN and COMMIT. Whatever work leaves uncommitted is rolled back.
+func (s *Store) withConn(ctx context.Context, work func(*pgx.Conn) error) error {
+	return s.pool.AcquireFunc(ctx, func(pooled *pgxpool.Conn) error {
+		conn := pooled.Conn()
+		err := work(conn)
+		if conn.PgConn().TxStatus() != 'I' {
+			// If this fails too, the pool closes the connection.
+			_, _ = conn.Exec(ctx, `ROLLBACK`)
+		}
+		return err
+	})
+}
+
+func commit(ctx context.Context, conn *pgx.Conn, batch *pgx.Batch) error {
+	batch.Queue(`COMMIT`)
+	return conn.SendBatch(ctx, batch).Close()
+}
+
+// eachRow handles the rows of a queued statement one at a time.
+func eachRow(query *pgx.QueuedQuery, scan func(pgx.Row) error) {
+	query.Query(func(rows pgx.Rows) error {
+		for rows.Next() {
+			if err := scan(rows); err != nil {
+				return err
+			}
+		}
+		return rows.Err()
+	})
+}
+
+// column makes one array argument for unnest, which lets a single statement write many rows.
+func column[Row, Value any](rows []Row, get func(Row) Value) pgtype.FlatArray[Value] {
+	values := make(pgtype.FlatArray[Value], len(rows))
+	for i, row := range rows {
+		values[i] = get(row)
+	}
+	return values
+}
+
+// In Go the zero value means none, and in the database NULL does.
+type (
+	nullHash = zeronull.UUID
+	nullText = zeronull.Text
+	nullTime = zeronull.Timestamptz
+)
+
+func keyColumn(keys []event.Key) []string {
+	return column(keys, func(k event.Key) string { return string(k) })
+}
+
+// Classes of advisory locks, which a transaction takes in this order. The numbers spell "hw" and a digit,
+// to keep clear of an application that shares the database.
+const (
+	lockEvent     = "1752641537"
+	lockOperation = "1752641538"
+	lockGate      = "1752641539"
+	lockAdmission = "1752641540"
+)

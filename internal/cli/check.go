@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/fleet"
+	"github.com/hookwell/hookwell/internal/ingress"
+	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+type checkCommand struct {
+	Event   string `placeholder:"FILE" and:"event" help:"Show what the rules would do with this body. Nothing is sent, and no secret is needed."`
+	Source  string `and:"event" help:"The source that the event comes to."`
+	Account string `default:"default" help:"The account that it comes to."`
+	Type    string `help:"Its type, for a provider that sends it in a header."`
+	ID      string `help:"Its ID, likewise."`
+}
+
+type checkReport struct {
+	Sources      int      `json:"sources"`
+	Destinations int      `json:"destinations"`
+	Routes       int      `json:"routes"`
+	Warnings     []string `json:"warnings"`
+}
+
+func (c checkCommand) Run(ctx context.Context, t *Terminal) error {
+	env, err := t.Env(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(env.ConfigPath)
+	if err != nil {
+		return err
+	}
+	if c.Event != "" {
+		return c.explain(t, cfg)
+	}
+	if err := fleet.Check(env, slog.New(slog.NewTextHandler(t.Err, nil))); err != nil {
+		return err
+	}
+	report := checkReport{len(cfg.Sources), len(cfg.Destinations), len(cfg.Routes), cfg.Warnings()}
+	return t.Print(report, func(w io.Writer) {
+		for _, warning := range report.Warnings {
+			fmt.Fprintln(w, "warning:", warning)
+		}
+		fmt.Fprintf(w, "%s is valid (sources: %d, destinations: %d, routes: %d).\n", env.ConfigPath, report.Sources, report.Destinations, report.Routes)
+	})
+}
+
+type explanation struct {
+	Key        event.Key         `json:"key"`
+	Type       string            `json:"type"`
+	Routing    db.Routing        `json:"routing"`
+	Reason     string            `json:"reason,omitempty"`
+	Fault      string            `json:"fault,omitempty"`
+	Deliveries []plannedDelivery `json:"deliveries"`
+}
+
+type plannedDelivery struct {
+	Route          string `json:"route"`
+	Destination    string `json:"destination"`
+	Operation      string `json:"operation,omitempty"`
+	IdempotencyKey string `json:"idempotency_key,omitempty"`
+	Resource       string `json:"resource,omitempty"`
+	Version        string `json:"version,omitempty"`
+	State          string `json:"state,omitempty"`
+	Refresh        string `json:"refresh,omitempty"`
+	Body           string `json:"body,omitempty"`
+	Error          string `json:"error,omitempty"`
+}
+
+func (c checkCommand) explain(t *Terminal, cfg *config.Config) error {
+	rules, err := route.New(cfg)
+	if err != nil {
+		return err
+	}
+	arrivals, err := c.arrivals(cfg)
+	if err != nil {
+		return err
+	}
+	for _, a := range arrivals {
+		routed := db.Routed{Routing: a.Routing, Reason: a.Reason}
+		if a.Routing == db.RoutingNew {
+			routed = rules.Apply(a.Event, a.Payload)
+		}
+		e := explanation{a.Key, a.Type, routed.Routing, routed.Reason, routed.Fault, []plannedDelivery{}}
+		for _, plan := range routed.Plans {
+			e.Deliveries = append(e.Deliveries, explainPlan(rules, a, plan))
+		}
+		if err := t.Print(e, e.write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// arrivals takes the file through the provider's own reading, under a secret made for the purpose.
+func (c checkCommand) arrivals(cfg *config.Config) ([]*db.Arrival, error) {
+	body, err := os.ReadFile(c.Event)
+	if err != nil {
+		return nil, err
+	}
+	p, err := sourceProvider(cfg, c.Source)
+	if err != nil {
+		return nil, err
+	}
+	verifying, signing := p.NewSecret()
+	key, err := p.ParseKey(verifying)
+	if err != nil {
+		return nil, err
+	}
+	sample := provider.Sample{ID: c.ID, Type: c.Type, Body: body, Now: time.Now()}
+	signed, err := p.Sign(sample, signing)
+	if err != nil {
+		return nil, err
+	}
+	accepted, refusal := p.Receive(provider.Request{
+		Method: "POST", RawQuery: signed.RawQuery, Header: signed.Header, Body: signed.Body, Now: sample.Now,
+	}, []provider.Key{key})
+	if refusal != nil {
+		return nil, fmt.Errorf("the source would refuse this body: %s", cmp.Or(refusal.Detail, string(refusal.Reason)))
+	} else if len(accepted.Events) == 0 {
+		return nil, errors.New("this body is a handshake, and holds no event")
+	}
+	return ingress.Arrivals(c.Source, c.Account, db.OriginWebhook, accepted), nil
+}
+
+func explainPlan(rules *route.Rules, a *db.Arrival, plan db.Plan) plannedDelivery {
+	d := plannedDelivery{
+		Route: plan.Route, Destination: plan.Destination, Error: plan.Failure,
+		Operation: plan.OperationName, Resource: plan.ResourceName, Version: plan.Version, State: plan.StateName,
+	}
+	if plan.Failure != "" {
+		return d
+	}
+	d.IdempotencyKey = event.IdempotencyKey(a.Source, a.Account, plan.Operation, 0)
+	r, in := rules.Route(plan.Route), rules.Input(a.Event, a.Payload)
+	var err error
+	if r.Refreshes() {
+		d.Refresh, err = r.RefreshURL(in)
+	} else if in, err = r.Transform(in); err == nil {
+		d.Body = string(in.Body)
+	}
+	if err != nil {
+		d.Error = err.Error()
+	}
+	return d
+}
+
+func (e explanation) write(w io.Writer) {
+	const shown = 2000
+	fmt.Fprintf(w, "%s (%s) is %s\n", e.Key, e.Type, e.Routing)
+	field := func(name, value string) {
+		if value != "" {
+			fmt.Fprintf(w, "  %-16s %s\n", name, event.Printable(value, shown))
+		}
+	}
+	field("because", e.Reason)
+	field("fault", e.Fault)
+	for _, d := range e.Deliveries {
+		fmt.Fprintf(w, "\n%s → %s\n", d.Route, d.Destination)
+		field("fails", d.Error)
+		field("operation", d.Operation)
+		field("idempotency key", d.IdempotencyKey)
+		field("resource", d.Resource)
+		field("version", d.Version)
+		field("state", d.State)
+		field("fetches", d.Refresh)
+		field("body", d.Body)
+	}
+}

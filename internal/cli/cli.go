@@ -1,0 +1,116 @@
+// Package cli is the hookwell command, less `up`, which links Temporal's server.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/envfile"
+)
+
+// Version is stamped in by the build.
+var Version string
+
+// Terminal is what every command's Run method may ask for, beside a context.Context.
+type Terminal struct {
+	JSON bool   `help:"Print JSON."`
+	Data string `default:".hookwell" type:"path" env:"HOOKWELL_DATA" help:"The data folder of 'hookwell up', whose env file fills in unset variables."`
+
+	In  io.Reader `kong:"-"`
+	Out io.Writer `kong:"-"`
+	Err io.Writer `kong:"-"`
+}
+
+type commands struct {
+	Terminal
+
+	Init    initCommand    `cmd:"" help:"Write a configuration that works as it stands."`
+	Check   checkCommand   `cmd:"" help:"Check the configuration, or show what it would do with an event."`
+	Migrate migrateCommand `cmd:"" help:"Bring the database up to this build's schema."`
+	Send    sendCommand    `cmd:"" help:"Sign an event as its provider would, and send it to the receiver."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// Main runs one command and returns the exit code.
+func Main(ctx context.Context, args []string, extra ...kong.Option) int {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err := Run(ctx, Terminal{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}, args, extra...); err != nil {
+		fmt.Fprintln(os.Stderr, "hookwell:", err)
+		return 1
+	}
+	return 0
+}
+
+// Run is Main with its streams given.
+func Run(ctx context.Context, terminal Terminal, args []string, extra ...kong.Option) error {
+	all := &commands{Terminal: terminal}
+	parser, err := kong.New(all, append([]kong.Option{
+		kong.Name("hookwell"), kong.Description("A gateway for inbound webhooks."), kong.Writers(terminal.Out, terminal.Err),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&all.Terminal),
+	}, extra...)...)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return fmt.Errorf("%w (see hookwell --help)", err)
+	}
+	return command.Run()
+}
+
+// Env is the environment, with what `hookwell up` left in the data folder behind it.
+func (t *Terminal) Env(ctx context.Context) (config.Env, error) {
+	left, err := envfile.Read(t.Data)
+	if err != nil {
+		return config.Env{}, err
+	}
+	return config.LoadEnv(ctx, left)
+}
+
+// Print writes value as one line of JSON under --json, and otherwise has forPeople write it.
+func (t *Terminal) Print(value any, forPeople func(io.Writer)) error {
+	if t.JSON {
+		return json.NewEncoder(t.Out).Encode(value)
+	}
+	forPeople(t.Out)
+	return nil
+}
+
+type versionCommand struct{}
+
+func (versionCommand) Run(t *Terminal) error {
+	version := Version
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(version, build.Main.Version)
+	}
+	return t.Print(map[string]string{"version": version}, func(w io.Writer) { fmt.Fprintln(w, "hookwell", version) })
+}
+
+type migrateCommand struct{}
+
+func (migrateCommand) Run(ctx context.Context, t *Terminal) error {
+	env, err := t.Env(ctx)
+	if err != nil {
+		return err
+	}
+	if err := db.Migrate(ctx, env.DatabaseURL); err != nil {
+		return err
+	}
+	return t.Print(map[string]bool{"migrated": true}, func(w io.Writer) { fmt.Fprintln(w, "The database is up to date.") })
+}

@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/provider"
+)
+
+type sendCommand struct {
+	Source     string `arg:"" help:"The source to send to."`
+	Type       string `help:"The event's type."`
+	File       string `help:"A file with the body, or - for standard input. Without one, a small sample is made."`
+	ID         string `help:"The event's ID. Without one, the file's or a new one."`
+	Account    string `help:"The account, on a source that has them."`
+	Repeat     int    `default:"1" help:"Send the same event this many times, as a provider's retries would."`
+	SigningKey string `type:"path" placeholder:"FILE" help:"A file with the private key, for a provider that signs with one. Default: the secret's file with .private added."`
+}
+
+type sent struct {
+	Key    event.Key `json:"key,omitempty"`
+	Status int       `json:"status"`
+}
+
+func (c sendCommand) Run(ctx context.Context, t *Terminal) error {
+	env, err := t.Env(ctx)
+	if err != nil {
+		return err
+	}
+	cfg, err := config.Load(env.ConfigPath)
+	if err != nil {
+		return err
+	}
+	sample, err := c.sample(t)
+	if err != nil {
+		return err
+	}
+	signed, err := c.sign(cfg, sample)
+	if err != nil {
+		return err
+	}
+	client, target, err := receiverAt(env)
+	if err != nil {
+		return err
+	}
+	target.Path, target.RawQuery = "/webhooks/"+c.Source+sample.PathSuffix, signed.RawQuery
+	var result sent
+	if signed.ID != "" {
+		result.Key = event.NewKey(c.Source, cmp.Or(c.Account, event.DefaultAccount), signed.ID)
+	}
+	for range max(c.Repeat, 1) {
+		if result.Status, err = post(ctx, client, target.String(), signed); err != nil {
+			return fmt.Errorf("%w: is `hookwell up` or a receiver running at HOOKWELL_ADDR?", err)
+		}
+		err := t.Print(result, func(w io.Writer) { fmt.Fprintln(w, result.Status, http.StatusText(result.Status), result.Key) })
+		if err != nil {
+			return err
+		} else if result.Status/100 != 2 {
+			return errors.New("the receiver refused the event: `hookwell rejections` says why")
+		}
+	}
+	return nil
+}
+
+func (c sendCommand) sample(t *Terminal) (sample provider.Sample, err error) {
+	sample = provider.Sample{ID: c.ID, Type: c.Type, Now: time.Now()}
+	if c.Account != "" && c.Account != event.DefaultAccount {
+		sample.PathSuffix = "/" + c.Account
+	}
+	if c.File == "-" {
+		sample.Body, err = io.ReadAll(t.In)
+	} else if c.File != "" {
+		sample.Body, err = os.ReadFile(c.File)
+	}
+	return sample, err
+}
+
+func sourceProvider(cfg *config.Config, source string) (*provider.Provider, error) {
+	if _, ok := cfg.Sources[source]; !ok {
+		return nil, fmt.Errorf("no source is called %q: choose from %v", source, slices.Sorted(maps.Keys(cfg.Sources)))
+	}
+	return cfg.Provider(source)
+}
+
+func (c sendCommand) sign(cfg *config.Config, sample provider.Sample) (provider.Signed, error) {
+	p, err := sourceProvider(cfg, c.Source)
+	if err != nil {
+		return provider.Signed{}, err
+	}
+	secret, err := c.secret(cfg)
+	if err != nil {
+		return provider.Signed{}, err
+	}
+	text, err := secret.Resolve(secret.Secret)
+	if err != nil {
+		return provider.Signed{}, err
+	}
+	return p.Sign(sample, text)
+}
+
+// privateSuffix marks the file beside a public key in which `hookwell init` leaves the private one.
+const privateSuffix = ".private"
+
+// secret is the account's first that has not expired, or the private key that stands in for it.
+func (c sendCommand) secret(cfg *config.Config) (config.PlacedSecret, error) {
+	accounts := maps.Collect(cfg.SourceSecrets(c.Source))
+	secrets := accounts[cmp.Or(c.Account, event.DefaultAccount)]
+	if secrets == nil {
+		return config.PlacedSecret{}, fmt.Errorf("choose --account from %v", slices.Sorted(maps.Keys(accounts)))
+	}
+	i := slices.IndexFunc(secrets, func(s config.PlacedSecret) bool { return s.Expires.IsZero() || s.Expires.After(time.Now()) })
+	if i < 0 {
+		return config.PlacedSecret{}, secrets[0].Problem("every secret here has expired: add a new one")
+	}
+	secret := secrets[i]
+	if _, err := os.Stat(cfg.Locate(secret.File + privateSuffix)); secret.File != "" && err == nil {
+		secret.File += privateSuffix
+	}
+	if c.SigningKey != "" {
+		secret.Secret = config.Secret{File: c.SigningKey}
+	}
+	return secret, nil
+}
+
+// receiverAt trusts exactly the receiver's own certificate, which is for its public name and not for this address.
+func receiverAt(env config.Env) (*http.Client, *url.URL, error) {
+	client, target := &http.Client{Timeout: time.Minute}, &url.URL{Scheme: "http", Host: env.Addr}
+	if env.TLSCert == "" {
+		return client, target, nil
+	}
+	own, err := tls.LoadX509KeyPair(env.TLSCert, env.TLSKey)
+	if err != nil {
+		return nil, nil, err
+	}
+	target.Scheme = "https"
+	client.Transport = &http.Transport{TLSClientConfig: &tls.Config{
+		InsecureSkipVerify: true, //nolint:gosec // the certificate is pinned below
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if !state.PeerCertificates[0].Equal(own.Leaf) {
+				return errors.New("the server's certificate is not HOOKWELL_TLS_CERT")
+			}
+			return nil
+		},
+	}}
+	return client, target, nil
+}
+
+func post(ctx context.Context, client *http.Client, target string, signed provider.Signed) (status int, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(signed.Body))
+	if err != nil {
+		return 0, err
+	}
+	request.Header = signed.Header
+	response, err := client.Do(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	_, err = io.Copy(io.Discard, response.Body)
+	return response.StatusCode, err
+}

@@ -1,0 +1,60 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/sethvargo/go-envconfig"
+)
+
+// Env is what a process takes from its environment. Temporal's SDK reads TEMPORAL_API_KEY and TEMPORAL_TLS_* itself.
+type Env struct {
+	ConfigPath  string     `env:"HOOKWELL_CONFIG, default=hookwell.yaml"`
+	DatabaseURL string     `env:"HOOKWELL_DATABASE_URL"`
+	LogLevel    slog.Level `env:"HOOKWELL_LOG_LEVEL, default=info"`
+
+	Addr    string `env:"HOOKWELL_ADDR, default=127.0.0.1:8080"`
+	TLSCert string `env:"HOOKWELL_TLS_CERT"`
+	TLSKey  string `env:"HOOKWELL_TLS_KEY"`
+	// MaxBuffered bounds the request bodies that a receiver holds at once.
+	MaxBuffered Size `env:"HOOKWELL_MAX_BUFFERED, default=128MiB"`
+
+	AdminAddr  string `env:"HOOKWELL_ADMIN_ADDR, default=127.0.0.1:8081"`
+	AdminToken string `env:"HOOKWELL_ADMIN_TOKEN"`
+	AdminURL   string `env:"HOOKWELL_ADMIN_URL, default=http://127.0.0.1:8081"`
+
+	WorkerAddr        string `env:"HOOKWELL_WORKER_ADDR, default=127.0.0.1:8082"`
+	WorkerConcurrency int    `env:"HOOKWELL_WORKER_CONCURRENCY, default=1000"`
+
+	TaskQueue         string `env:"HOOKWELL_TASK_QUEUE, default=hookwell"`
+	TemporalAddress   string `env:"TEMPORAL_ADDRESS, default=127.0.0.1:7233"`
+	TemporalNamespace string `env:"TEMPORAL_NAMESPACE, default=default"`
+	// UIAddr is where `hookwell up` serves Temporal's UI.
+	UIAddr string `env:"HOOKWELL_UI_ADDR, default=127.0.0.1:8233"`
+}
+
+// LoadEnv reads the process's environment, and then any fallbacks. A variable that is empty counts as unset.
+func LoadEnv(ctx context.Context, fallbacks ...map[string]string) (Env, error) {
+	lookup := envconfig.LookuperFunc(func(name string) (string, bool) {
+		value := os.Getenv(name)
+		for _, fallback := range fallbacks {
+			value = cmp.Or(value, fallback[name])
+		}
+		return value, value != ""
+	})
+	var env Env
+	if err := envconfig.ProcessWith(ctx, &envconfig.Config{Target: &env, Lookuper: lookup}); err != nil {
+		return env, fmt.Errorf("environment: %w", err)
+	}
+	if (env.TLSCert == "") != (env.TLSKey == "") {
+		return env, errors.New("set both HOOKWELL_TLS_CERT and HOOKWELL_TLS_KEY, or neither")
+	}
+	if env.WorkerConcurrency < 2 {
+		return env, errors.New("HOOKWELL_WORKER_CONCURRENCY must be at least 2")
+	}
+	return env, nil
+}

@@ -1,0 +1,159 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/parser"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// file remembers where a configuration came from, to give problems a line and relative paths a base.
+type file struct {
+	path string
+	root ast.Node
+}
+
+// Load reads and checks a configuration file. It resolves no secret.
+func Load(path string) (*Config, error) {
+	text, err := ReadText(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist: run `hookwell init`, or set HOOKWELL_CONFIG", path)
+	} else if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse is Load for text that is already in memory.
+func Parse(path string, text []byte) (*Config, error) {
+	parsed, err := parser.ParseBytes(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), 0)
+	if err != nil {
+		return nil, syntaxProblem(path, err)
+	}
+	docs := slices.DeleteFunc(parsed.Docs, func(doc *ast.DocumentNode) bool {
+		return doc.Body == nil || doc.Body.Type() == ast.DirectiveType
+	})
+	if len(docs) == 0 {
+		return nil, fmt.Errorf("%s is empty: `hookwell init` writes a configuration to start from", path)
+	} else if len(docs) > 1 {
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here: keep everything in one", path, lineOf(docs[1].Body))
+	}
+	c := &Config{}
+	if err := yaml.NodeToValue(docs[0].Body, c, yaml.Strict()); err != nil {
+		return nil, syntaxProblem(path, err)
+	}
+	c.file = &file{path: path, root: docs[0].Body}
+	for name, d := range c.Destinations {
+		c.Destinations[name] = d.withDefaults()
+	}
+	if err := c.validate(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// ReadText reads a file that a person saved, with or without a byte order mark.
+func ReadText(path string) ([]byte, error) {
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+// Locate resolves a path in the configuration against the file's own folder.
+func (c *Config) Locate(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.file.path), path)
+}
+
+// Place is a key in the configuration file.
+type Place struct {
+	config *Config
+	keys   []string
+}
+
+// At names a place by the keys, and list indexes, that lead to it.
+func (c *Config) At(keys ...string) Place { return Place{config: c, keys: keys} }
+
+// At names a place below p.
+func (p Place) At(keys ...string) Place {
+	return Place{config: p.config, keys: slices.Concat(p.keys, keys)}
+}
+
+// Index names an item of the list at p.
+func (p Place) Index(i int) Place { return p.At(strconv.Itoa(i)) }
+
+// Problem is an error that starts with the file, line and key. A key that is absent takes its parent's line.
+func (p Place) Problem(format string, args ...any) error {
+	node := p.config.file.root
+	line := lineOf(node)
+	for _, key := range p.keys {
+		label, value := child(node, key)
+		if label == nil {
+			break
+		}
+		line, node = lineOf(label), value
+	}
+	return fmt.Errorf("%s:%d: %s: %w", p.config.file.path, line, strings.Join(p.keys, "."), fmt.Errorf(format, args...))
+}
+
+func child(node ast.Node, key string) (label, value ast.Node) {
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		return child(node.Value, key)
+	case *ast.MappingNode:
+		for _, entry := range node.Values {
+			if entry.Key.GetToken().Value == key {
+				return entry.Key, entry.Value
+			}
+		}
+	case *ast.SequenceNode:
+		if i, err := strconv.Atoi(key); err == nil && i < len(node.Values) {
+			return node.Values[i], node.Values[i]
+		}
+	}
+	return nil, nil
+}
+
+func lineOf(node ast.Node) int { return node.GetToken().Position.Line }
+
+// valueError is a value that one of this package's types refused.
+type valueError struct {
+	line int
+	err  error
+}
+
+func (e *valueError) Error() string { return e.err.Error() }
+
+// syntaxProblem leaves out the excerpt that the YAML library would add, which could show a pasted secret.
+func syntaxProblem(path string, err error) error {
+	if value, ok := errors.AsType[*valueError](err); ok {
+		return fmt.Errorf("%s:%d: %w", path, value.line, value.err)
+	}
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok || located.GetToken() == nil {
+		return fmt.Errorf("%s: %s", path, yaml.FormatError(err, false, false))
+	}
+	message := located.GetMessage()
+	if _, ok := errors.AsType[*yaml.UnknownFieldError](err); ok {
+		message += ": check its spelling and indentation against docs/configuration.md"
+	} else if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
+		message = fmt.Sprintf("expected a value of type %s here", wrong.DstType.Kind())
+	}
+	return fmt.Errorf("%s:%d: %s", path, located.GetToken().Position.Line, message)
+}

@@ -1,0 +1,35 @@
+package config
+
+import (
+	"slices"
+	"time"
+)
+
+// Warnings lists what is valid but probably not meant.
+func (c *Config) Warnings() []string {
+	warnings := []string{}
+	warn := func(at Place, format string, args ...any) {
+		warnings = append(warnings, at.Problem(format, args...).Error())
+	}
+	routed := map[string]bool{}
+	for _, r := range c.Routes {
+		routed[r.Source] = true
+	}
+	for name := range Sorted(c.Sources) {
+		if !routed[name] {
+			warn(c.At("sources", name), "no route takes this source's events, so they will be stored and ignored")
+		}
+		for _, secrets := range c.SourceSecrets(name) {
+			lasting := slices.DeleteFunc(slices.Clone(secrets), func(s PlacedSecret) bool { return !s.Expires.IsZero() })
+			if len(lasting) > 1 {
+				warn(lasting[1].Place, "%s and %s overlap with no end: set expires on the old one", lasting[0].Label(), lasting[1].Label())
+			}
+			for _, s := range secrets {
+				if !s.Expires.IsZero() && s.Expires.Before(time.Now()) {
+					warn(s.Place, "%s has expired and verifies nothing: remove it", s.Label())
+				}
+			}
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,149 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/destination"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const (
+	// leaseMargin is the time between an action's deadline and the end of its lease, in which it is recorded.
+	leaseMargin = 3 * time.Second
+	// notConfiguredWait gives a rollout time to reach this worker.
+	notConfiguredWait = 2 * time.Second
+	// blockedRecheck is a backstop: a delivery that waits for an operation or resource is woken when that is free.
+	blockedRecheck = 10 * time.Minute
+)
+
+// claim is the right to make one attempt.
+type claim struct {
+	delivery *db.Delivery
+	target   *target
+	// attempt is the line that will go into the log.
+	attempt  db.Attempt
+	fence    int64
+	deadline time.Time
+	probe    bool
+
+	outcome destination.Outcome
+	// recorded is set by an atomic action that committed its own record.
+	recorded bool
+}
+
+// claim is the one gate that every attempt passes.
+func (e *Engine) claim(ctx context.Context, setup *Setup, turns []*turn) error {
+	for _, t := range turns {
+		t.claim, t.question = nil, nil
+	}
+	// Deadlines count from before the claim and leases from within it, so a deadline always comes first.
+	began := time.Now()
+	return change(ctx, e.store, turns, setup.limited, func(t *turn, d entry) error {
+		if d.Stage.Admitted() {
+			t.decide(d, setup, began)
+			d.yield()
+		}
+		return nil
+	})
+}
+
+func (t *turn) decide(d entry, setup *Setup, began time.Time) {
+	op, to := d.Operation, setup.targets[d.Plan.Destination]
+	route := setup.rules.Route(d.Plan.Route)
+	switch {
+	case d.Status.AtRest():
+	case op.Outcome != db.OutcomeOpen:
+		d.follow()
+	case to == nil, d.Plan.Shaped && (route == nil || !route.Shapes()):
+		d.Code, t.progress.Wait = codeNotConfigured, notConfiguredWait
+
+	case d.owns() && op.LeaseUntil.After(d.now()):
+		t.lookAgain()
+	case d.owns() && op.Claimed():
+		d.expire(to)
+		t.followUp(d)
+	case d.Status == event.Unknown && op.InDoubt():
+		t.question = d.question(to)
+
+	case d.Event.Routing == db.RoutingQuarantined && d.owns() && op.InDoubt():
+		d.becomeUnknown(to, codeInDoubt)
+	case d.Event.Routing == db.RoutingQuarantined:
+		d.set(event.Quarantined, "")
+	case d.NextAt.After(d.now()):
+	case !d.owns() && (op.Claimed() || op.Attended):
+		t.block(d, codeOperationBusy, op.ID, op.Owner.Key, op.Claimed())
+	case op.InDoubt() && !to.mayResend(op, d.now()):
+		op.Owner = d.Ref()
+		d.becomeUnknown(to, codeInDoubt)
+	case d.resourceBusy():
+		t.block(d, codeResourceBusy, d.Resource.ID, d.Resource.Holder, d.Resource.HolderInFlight)
+	case d.staleness() != "":
+		d.set(event.Stale, d.staleness())
+		d.Related = d.Resource.SetBy
+
+	case t.passGate(d, to):
+		budget := to.traits.Timeout
+		if d.Plan.Shaped && route.Refreshes() {
+			budget += destination.RefreshTimeout
+		}
+		t.claim = d.grant(to, began, budget)
+	}
+}
+
+// mayResend reports whether the destination would still recognise the key of an operation in doubt.
+func (to *target) mayResend(op *db.Operation, now time.Time) bool {
+	return now.Before(op.DoubtSince.Add(to.traits.KeyLifetime)) && to.traits.KeyLifetime > 0
+}
+
+func (d entry) grant(to *target, began time.Time, budget time.Duration) *claim {
+	op := d.Operation
+	// A fence drawn from the clock is not given out twice even if this transaction is lost.
+	op.Fence = max(op.Fence+1, d.now().UnixMicro())
+	op.Owner, op.ClaimedAt, op.LeaseUntil = d.Ref(), d.now(), d.now().Add(budget+leaseMargin)
+	d.holdResource()
+	d.Attempts++
+	d.set(event.Processing, "")
+	d.Detail = ""
+	d.ledger.InFlight[d.Plan.Destination]++
+	d.ledger.WantPayload(d.Delivery)
+	if d.Gate.Open() {
+		d.Gate.ProbeAt = op.LeaseUntil
+	}
+	return &claim{
+		delivery: d.Delivery, target: to, attempt: d.currentAttempt(), fence: op.Fence, deadline: began.Add(budget), probe: d.Gate.Open(),
+	}
+}
+
+func (d entry) currentAttempt() db.Attempt {
+	return db.Attempt{
+		Event: d.Event.Seq, Route: d.Plan.Route, Number: d.Attempts, StartedAt: d.ChangedAt, Generation: d.Operation.Generation,
+	}
+}
+
+// lookAgain polls often at first, since most waits are for an attempt that takes milliseconds.
+func (t *turn) lookAgain() {
+	t.again = min(max(time.Since(t.since)/2, 10*time.Millisecond), 3*time.Second)
+}
+
+func (t *turn) patient() bool { return time.Since(t.since) < Patience }
+
+// block holds a delivery behind another event's operation or resource: here while that is being sent, else in the inbox.
+func (t *turn) block(d entry, code string, behind event.Hash, holder event.Key, inFlight bool) {
+	d.set(event.Pending, code)
+	d.Related = holder
+	if inFlight && t.patient() {
+		t.lookAgain()
+		return
+	}
+	d.MayBatch = false
+	d.park(d.now().Add(blockedRecheck), behind)
+}
+
+// followUp goes straight on to the lookup of a delivery that has just become unknown.
+func (t *turn) followUp(d entry) {
+	if d.Status == event.Unknown && !d.NextAt.IsZero() {
+		t.again = time.Nanosecond
+	}
+}

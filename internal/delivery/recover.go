@@ -1,0 +1,74 @@
+package delivery
+
+import (
+	"context"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Finding is what the dispatcher learned about an admitted delivery's workflow.
+type Finding int
+
+// The findings.
+const (
+	// WorkflowOpen needs nothing but a later look.
+	WorkflowOpen Finding = iota
+	// WorkflowMissing was never started, has ended without this delivery, or was lost with Temporal's state.
+	WorkflowMissing
+	// WorkflowStopped was cancelled or terminated by hand.
+	WorkflowStopped
+)
+
+// maxCheckInterval is the longest that a workflow that has long been waiting goes unchecked.
+const maxCheckInterval = 5 * time.Minute
+
+// Recover acts on findings about deliveries. It passes over any that has moved on since it was read.
+func Recover(ctx context.Context, store db.Changer, destinations map[string]config.Destination, findings map[db.Admitted]Finding) error {
+	var scope db.Scope
+	for a := range findings {
+		scope.Keys = append(scope.Keys, a.Key)
+	}
+	return store.Change(ctx, scope, func(ledger *db.Ledger) error {
+		for a, finding := range findings {
+			d := entry{ledger.Delivery(a.Ref), ledger}
+			if d.Delivery != nil && d.Stage.Admitted() && d.AdmittedAt.Equal(a.AdmittedAt) && d.Status == a.Status {
+				d.recover(finding, destinations[d.Plan.Destination].SQL != nil)
+			}
+		}
+		return nil
+	})
+}
+
+func (d entry) recover(finding Finding, atomic bool) {
+	switch {
+	case finding == WorkflowOpen:
+		d.DueAt = d.now().Add(min(max(d.now().Sub(d.ChangedAt)/4, db.CheckAfter), maxCheckInterval))
+	case d.Status.AtRest():
+		d.close()
+	case finding == WorkflowMissing, d.Stage == db.StageBatched:
+		d.MayBatch = d.MayBatch && finding == WorkflowMissing
+		d.park(d.now(), event.Hash{})
+	case d.owns() && d.Operation.LeaseUntil.After(d.now()):
+		// The attempt may outlive its workflow, and still say what happened.
+		d.DueAt = d.Operation.LeaseUntil
+	default:
+		d.stop(atomic)
+	}
+}
+
+// stop leaves a delivery with nobody, for a person to replay or settle.
+func (d entry) stop(atomic bool) {
+	if d.owns() && d.Operation.Claimed() {
+		d.endClaim(d.lostAttempt(atomic))
+	}
+	if d.owns() && d.Operation.InDoubt() {
+		d.set(event.Unknown, codeStoppedByHand)
+	} else {
+		d.set(event.Dead, codeStoppedByHand)
+	}
+	d.NextAt = time.Time{}
+	d.close()
+}

@@ -1,0 +1,82 @@
+// Package destination performs actions: an HTTP call, a SQL statement, or the start of a user's workflow.
+// Each says honestly what it knows of the result. What follows from that is package delivery's to decide.
+package destination
+
+import (
+	"context"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+// Destination is somewhere that actions happen.
+type Destination interface {
+	// Act sends nothing once the action's deadline has passed.
+	Act(ctx context.Context, action Action) Outcome
+	Traits() Traits
+	// Close frees connections once the actions under way are done.
+	Close()
+}
+
+// Traits are what the ledger must know of a destination to use it safely.
+type Traits struct {
+	// Timeout is the longest that an action takes, unless it renews its lease.
+	Timeout time.Duration
+	// Atomic means that the action commits with its record, so it is never in doubt.
+	Atomic bool
+	// KeyLifetime is how long the destination remembers a key. Zero means that it does not deduplicate.
+	KeyLifetime time.Duration
+	// Lookup is nil where there is nobody to ask.
+	Lookup Lookup
+	// Settle is how long after a lease's end a lookup's "not done" is believed.
+	Settle time.Duration
+}
+
+// Lookup asks whether the action under a key happened. An error means that there was no believable answer.
+type Lookup func(ctx context.Context, action Action) (done bool, err error)
+
+// Action is one attempt's work.
+type Action struct {
+	*route.Input
+	IdempotencyKey string
+	Attempt        int
+	// Ordered means that the resource's next action waits for this one to be complete.
+	Ordered bool
+	// Deadline comes before the lease ends.
+	Deadline time.Time
+
+	// Renew extends the lease by Timeout, for an action that has been seen to be under way.
+	Renew func(context.Context) error
+	// RecordDone records success in an atomic action's own transaction. It fails if the claim was lost.
+	RecordDone func(context.Context, db.Changer) error
+	// Stopping is closed when the worker shuts down. Only open-ended waits heed it.
+	Stopping <-chan struct{}
+}
+
+// Outcome is what became of an action.
+type Outcome struct {
+	Result db.Result
+	// Code is Hookwell's short word for it, fit for logs and Temporal.
+	Code string
+	// Detail may quote the payload.
+	Detail string
+	// RetryAfter is the least wait that the destination asked for.
+	RetryAfter time.Duration
+	// Blameless means that it says nothing of the destination's health, so the breaker ignores it.
+	Blameless bool
+	// Free means that it counts against neither max_attempts nor max_age.
+	Free bool
+}
+
+// RuleFailed is the outcome of an expression that failed on this event.
+func RuleFailed(err error) Outcome {
+	return Outcome{Result: db.ResultRefused, Code: db.CodeRuleFailed, Detail: err.Error(), Blameless: true}
+}
+
+// tooLate is the outcome for a worker that woke after its deadline.
+var tooLate = Outcome{Result: db.ResultNotDone, Code: "deadline_passed", Blameless: true,
+	Detail: "the worker was held up past its deadline, and sent nothing"}
+
+// late reads the clock, since after a freeze a context's timer may not have fired yet.
+func (a Action) late() bool { return !time.Now().Before(a.Deadline) }

@@ -1,0 +1,118 @@
+package destination
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+)
+
+const (
+	workflowTimeout = 15 * time.Second
+	// maxWorkflowInput is Temporal's default limit on a payload, less room for its envelope.
+	maxWorkflowInput = 2<<20 - 1<<10
+)
+
+// Workflow starts a user's own Temporal workflow, once an operation.
+type Workflow struct {
+	config.Workflow
+	Temporal client.Client
+}
+
+// WorkflowInput is the one argument that a user's workflow gets.
+type WorkflowInput struct {
+	// Key is the event's key. The idempotency key is the workflow's ID.
+	Key     string          `json:"key"`
+	Source  string          `json:"source"`
+	Account string          `json:"account"`
+	Type    string          `json:"type"`
+	Body    json.RawMessage `json:"body"`
+}
+
+// Traits implements Destination.
+func (w *Workflow) Traits() Traits {
+	return Traits{Timeout: workflowTimeout, KeyLifetime: w.KeyLifetime.Std()}
+}
+
+// Close implements Destination.
+func (*Workflow) Close() {}
+
+// Act implements Destination.
+func (w *Workflow) Act(ctx context.Context, action Action) Outcome {
+	if o := w.start(ctx, action); o.Result != db.ResultDone || (!w.Wait && !action.Ordered) {
+		return o
+	}
+	return w.await(ctx, action)
+}
+
+func (w *Workflow) start(ctx context.Context, action Action) Outcome {
+	body, err := action.Document()
+	if err != nil {
+		// What is not JSON goes as a JSON string.
+		body, _ = json.Marshal(string(action.Body))
+	}
+	e := action.Event
+	input, err := json.Marshal(WorkflowInput{Key: string(e.Key), Source: e.Source, Account: e.Account, Type: e.Type, Body: body})
+	switch {
+	case err != nil:
+		return RuleFailed(err)
+	case len(input) > maxWorkflowInput:
+		return Outcome{Result: db.ResultRefused, Code: "too_large", Blameless: true,
+			Detail: "the body is past Temporal's limit of 2 MiB for a workflow's input: send less with a transform"}
+	case action.late():
+		return tooLate
+	}
+	ctx, cancel := context.WithDeadline(ctx, action.Deadline)
+	defer cancel()
+	// The SDK reports an ID that is already taken as a success, which it is.
+	_, err = w.Temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+		ID: action.IdempotencyKey, TaskQueue: w.TaskQueue,
+		WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+	}, w.Type, json.RawMessage(input))
+	if _, refused := errors.AsType[*serviceerror.InvalidArgument](err); refused {
+		return Outcome{Result: db.ResultRefused, Code: "workflow_refused", Detail: err.Error()}
+	} else if err != nil {
+		return Outcome{Result: db.ResultInDoubt, Code: "temporal_unavailable", Detail: err.Error()}
+	}
+	return Outcome{Result: db.ResultDone, Code: "workflow_started"}
+}
+
+// await follows the workflow to its end, however long that takes. If it must give up, the next attempt finds
+// the workflow already started and goes on waiting.
+func (w *Workflow) await(ctx context.Context, action Action) Outcome {
+	for {
+		poll, cancel := context.WithTimeout(ctx, workflowTimeout/3)
+		err := w.Temporal.GetWorkflow(poll, action.IdempotencyKey, "").Get(poll, nil)
+		cancel()
+		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended {
+			return Outcome{Result: db.ResultRefused, Code: "workflow_failed", Detail: err.Error()}
+		} else if err == nil {
+			return Outcome{Result: db.ResultDone, Code: "workflow_completed"}
+		}
+		if err := w.stillThere(ctx, action); err != nil {
+			return Outcome{Result: db.ResultInDoubt, Code: "wait_interrupted", Detail: err.Error(), Blameless: true, Free: true}
+		}
+	}
+}
+
+func (w *Workflow) stillThere(ctx context.Context, action Action) error {
+	select {
+	case <-action.Stopping:
+		return errors.New("the worker is shutting down")
+	default:
+	}
+	ctx, cancel := context.WithTimeout(ctx, workflowTimeout/3)
+	defer cancel()
+	if _, err := w.Temporal.DescribeWorkflowExecution(ctx, action.IdempotencyKey, ""); err != nil {
+		return err
+	}
+	return action.Renew(ctx)
+}

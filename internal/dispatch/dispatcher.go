@@ -1,0 +1,122 @@
+// Package dispatch carries events from the inbox to Temporal, after the reply. It routes new events, admits their
+// deliveries as each destination has room, starts the workflows, and sweeps for any that went missing.
+// Every step is a row in PostgreSQL, so any number of replicas can run it and any can die.
+package dispatch
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+const (
+	// idlePoll finds the work that no nudge announces: another replica's, or a hold that has ended.
+	idlePoll = 250 * time.Millisecond
+	// faultPause follows a pass that failed.
+	faultPause = time.Second
+	// passTimeout keeps a database that has gone silent from stopping a loop for good.
+	passTimeout = time.Minute
+)
+
+// Dispatcher runs beside a receiver.
+type Dispatcher struct {
+	store   *db.Store
+	starter *starter
+	log     *slog.Logger
+	setup   atomic.Pointer[setup]
+
+	// pressed reports whether ingress is in a burst, and yielding that the dispatcher is making way for it.
+	pressed  func() bool
+	yielding atomic.Bool
+
+	routing, admission, sweeping nudge
+}
+
+type setup struct {
+	rules        *route.Rules
+	destinations map[string]config.Destination
+}
+
+// New needs Use before Run.
+func New(store *db.Store, temporal client.Client, taskQueue string, log *slog.Logger) *Dispatcher {
+	return &Dispatcher{
+		store: store, log: log, starter: &starter{temporal: temporal, taskQueue: taskQueue, log: log},
+		routing: make(nudge, 1), admission: make(nudge, 1), sweeping: make(nudge, 1),
+	}
+}
+
+// Use switches to a configuration.
+func (d *Dispatcher) Use(cfg *config.Config, rules *route.Rules) {
+	d.setup.Store(&setup{rules: rules, destinations: cfg.Destinations})
+}
+
+// Stored says that the inbox has new events.
+func (d *Dispatcher) Stored() { d.routing.send() }
+
+// Changed says that an operator has changed deliveries or a destination.
+func (d *Dispatcher) Changed() {
+	d.sweeping.send()
+	d.admission.send()
+}
+
+// Run dispatches until ctx ends. While pressed reports a burst at the door, acknowledgements come first.
+func (d *Dispatcher) Run(ctx context.Context, pressed func() bool) {
+	d.pressed = pressed
+	admitter := newAdmitter(d)
+	var loops sync.WaitGroup
+	loops.Go(func() { d.loop(ctx, "route", d.routing, newRouter(d).pass) })
+	loops.Go(func() { d.loop(ctx, "admit", d.admission, admitter.pass) })
+	loops.Go(func() { d.loop(ctx, "sweep", d.sweeping, d.sweep) })
+	loops.Wait()
+	admitter.starts.Wait()
+}
+
+// pace says when a loop's next pass is: after at least rest, and then on a nudge or after poll.
+type pace struct{ rest, poll time.Duration }
+
+func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass func(context.Context) (pace, error)) {
+	for failing := false; ctx.Err() == nil; {
+		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
+		next, err := pass(passCtx)
+		cancel()
+		// An outage is logged when it starts and when it ends.
+		if err != nil && !failing && ctx.Err() == nil {
+			d.log.WarnContext(ctx, "dispatch is held up, and events wait in the inbox", "step", name, "error", err)
+		} else if err == nil && failing {
+			d.log.InfoContext(ctx, "dispatch goes on", "step", name)
+		}
+		if failing = err != nil; failing {
+			next = pace{rest: faultPause}
+		}
+		wait(ctx, next.rest, nil)
+		wait(ctx, next.poll, nudged)
+	}
+}
+
+// nudge wakes a loop. Many sent before it wakes count as one.
+type nudge chan struct{}
+
+func (n nudge) send() {
+	select {
+	case n <- struct{}{}:
+	default:
+	}
+}
+
+func wait(ctx context.Context, limit time.Duration, nudged nudge) {
+	if limit > 0 {
+		select {
+		case <-time.After(limit):
+		case <-nudged:
+		case <-ctx.Done():
+		}
+	}
+}

@@ -1,0 +1,196 @@
+// Package fleet wires the stages into the two roles that a process can have: receiver and worker.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"go.temporal.io/sdk/client"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/ingress"
+)
+
+// Role is a set of jobs for a process.
+type Role int
+
+// The roles. `hookwell up` has both.
+const (
+	Receiver Role = 1 << iota
+	Worker
+)
+
+// Addresses are where a process listens. Those of a role that it does not have are empty.
+type Addresses struct {
+	Ingress, Admin, Worker string
+}
+
+// poolSize is the connections that a process shares between everything but ingress and sql destinations.
+const poolSize = 16
+
+// process is what the roles share.
+type process struct {
+	env   config.Env
+	log   *slog.Logger
+	store *db.Store
+	// doorStore is for ingress alone, so that no other work can delay a reply.
+	doorStore *db.Store
+	temporal  client.Client
+	health    *health
+	// addresses is filled in as the roles start to listen.
+	addresses Addresses
+	group     *errgroup.Group
+}
+
+// role is one part of a process.
+type role interface {
+	// use switches to a configuration.
+	use(*loaded)
+	// start listens, and leaves its work running in the process's group until ctx ends.
+	start(ctx context.Context) error
+}
+
+// Main is the whole of a fleet process. It returns the exit code.
+func Main(roles Role) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	env, err := config.LoadEnv(ctx)
+	if err == nil && len(os.Args) > 1 {
+		err = errors.New("this program takes no arguments: docs/configuration.md lists its environment variables")
+	}
+	if err == nil {
+		log := NewLogger(env.LogLevel)
+		err = Run(ctx, env, log, roles, func(a Addresses) {
+			log.Info("listening", "ingress", a.Ingress, "admin", a.Admin, "worker", a.Worker)
+		})
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+// NewLogger writes JSON lines to standard error.
+func NewLogger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// Run serves in the given roles until ctx ends, then finishes what is under way. It calls ready once it is listening.
+// Neither PostgreSQL nor Temporal need be up for that. SIGHUP reloads the configuration and its secrets.
+func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, ready func(Addresses)) error {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
+	p := &process{env: env, log: log}
+	var err error
+	if p.store, err = db.Open(env.DatabaseURL, poolSize); err != nil {
+		return err
+	}
+	defer p.store.Close()
+	if p.doorStore, err = p.store.Split(ingress.Writers + 1); err != nil {
+		return err
+	}
+	defer p.doorStore.Close()
+	if p.temporal, err = newTemporalClient(env, log); err != nil {
+		return err
+	}
+	defer p.temporal.Close()
+	first, err := p.load(roles)
+	if err != nil {
+		return err
+	}
+	p.health = &health{store: p.store}
+	if err := p.health.check(ctx); errors.Is(err, db.ErrNotMigrated) {
+		return err
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p.group, ctx = errgroup.WithContext(ctx)
+	parts := p.roles(roles)
+	for _, part := range parts {
+		part.use(first)
+		if err := part.start(ctx); err != nil {
+			cancel()
+			return errors.Join(err, p.group.Wait())
+		}
+	}
+	p.group.Go(func() error { return p.awaitSchema(ctx) })
+	ready(p.addresses)
+
+	for {
+		select {
+		case <-hangups:
+			p.reload(roles, parts)
+		case <-ctx.Done():
+			return p.group.Wait()
+		}
+	}
+}
+
+func (p *process) roles(roles Role) []role {
+	var parts []role
+	if roles&Worker != 0 {
+		parts = append(parts, newWorker(p))
+	}
+	if roles&Receiver != 0 {
+		parts = append(parts, newReceiver(p))
+	}
+	return parts
+}
+
+func (p *process) reload(roles Role, parts []role) {
+	next, err := p.load(roles)
+	if err != nil {
+		p.log.Error("the configuration was not reloaded, and the old one stays", "error", err)
+		return
+	}
+	for _, part := range parts {
+		part.use(next)
+	}
+	p.log.Info("configuration reloaded")
+}
+
+// awaitSchema ends a process that started while the database was down, if it turns out not to be migrated.
+func (p *process) awaitSchema(ctx context.Context) error {
+	for warned := false; ; warned = true {
+		err := p.health.check(ctx)
+		if err == nil || errors.Is(err, db.ErrNotMigrated) {
+			return err
+		} else if !warned && ctx.Err() == nil {
+			p.log.WarnContext(ctx, "waiting for the database", "error", err)
+		}
+		if !pause(ctx, time.Second) {
+			return nil
+		}
+	}
+}
+
+// background runs work, which cannot fail, until it returns. The process waits for it.
+func (p *process) background(work func()) {
+	p.group.Go(func() error {
+		work()
+		return nil
+	})
+}
+
+// pause reports whether ctx is still going.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

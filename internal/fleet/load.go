@@ -1,0 +1,68 @@
+package fleet
+
+import (
+	"crypto/tls"
+	"errors"
+	"log/slog"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/ingress"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+// loaded is a configuration, built as far as the process's roles need. Nothing uses it until all of it has built.
+type loaded struct {
+	config *config.Config
+	rules  *route.Rules
+
+	// A receiver's.
+	sources     *ingress.Sources
+	certificate *tls.Certificate
+	// A worker's.
+	setup *delivery.Setup
+}
+
+func (p *process) load(roles Role) (*loaded, error) {
+	cfg, err := config.Load(p.env.ConfigPath)
+	if err != nil {
+		return nil, err
+	}
+	l := &loaded{config: cfg}
+	l.rules, err = route.New(cfg)
+	problems := []error{err}
+	if roles&Receiver != 0 {
+		l.sources, err = ingress.NewSources(cfg, p.env.MaxBuffered, p.log)
+		problems = append(problems, err, p.loadCertificate(l))
+	}
+	if roles&Worker != 0 {
+		l.setup, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)
+		problems = append(problems, err)
+	}
+	if err := errors.Join(problems...); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *loaded) close() {
+	if l.setup != nil {
+		l.setup.Close()
+	}
+}
+
+// Check builds the configuration as both roles would, secrets included, and connects to nothing.
+func Check(env config.Env, log *slog.Logger) error {
+	store, err := db.Open("postgres:///unused", 1)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	l, err := (&process{env: env, log: log, store: store}).load(Receiver | Worker)
+	if err == nil {
+		l.close()
+	}
+	return err
+}

@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gin-gonic/gin"
+
+	"github.com/hookwell/hookwell/internal/dispatch"
+	"github.com/hookwell/hookwell/internal/ingress"
+)
+
+// receiver takes webhooks in and dispatches them.
+type receiver struct {
+	*process
+	door       *ingress.Receiver
+	dispatcher *dispatch.Dispatcher
+	current    atomic.Pointer[loaded]
+}
+
+func newReceiver(p *process) *receiver {
+	r := &receiver{process: p, dispatcher: dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log)}
+	r.door = ingress.New(p.doorStore, p.log, r.dispatcher.Stored)
+	return r
+}
+
+func (r *receiver) use(l *loaded) {
+	r.current.Store(l)
+	// Rules first, so that an event from a new source finds its routes.
+	r.dispatcher.Use(l.config, l.rules)
+	r.door.Use(l.sources)
+}
+
+func (r *receiver) start(ctx context.Context) (err error) {
+	gin.SetMode(gin.ReleaseMode)
+	engine := gin.New()
+	r.door.Register(engine)
+	// A receiver is ready without Temporal: only the commit stands before a reply.
+	engine.Match([]string{"GET", "HEAD"}, "/healthz", gin.WrapF(serveLiveness))
+	engine.Match([]string{"GET", "HEAD"}, "/readyz", gin.WrapF(r.health.serveReadiness))
+
+	// The writers outlive ctx, to commit what has been read.
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	r.addresses.Ingress, err = r.serve(ctx, server{variable: "HOOKWELL_ADDR", addr: r.env.Addr, handler: engine, tls: r.tlsConfig(), stopped: stopWriting})
+	if err != nil {
+		stopWriting()
+		return err
+	}
+	r.background(func() { r.door.Run(writing) })
+	r.background(func() { r.dispatcher.Run(ctx, r.door.Pressed) })
+	return nil
+}
+
+func (r *receiver) tlsConfig() *tls.Config {
+	if r.env.TLSCert == "" {
+		return nil
+	}
+	return &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return r.current.Load().certificate, nil },
+	}
+}
+
+// loadCertificate is part of each load, so that SIGHUP picks up a renewed one.
+func (p *process) loadCertificate(l *loaded) error {
+	if p.env.TLSCert == "" {
+		return nil
+	}
+	certificate, err := tls.LoadX509KeyPair(p.env.TLSCert, p.env.TLSKey)
+	if err != nil {
+		return fmt.Errorf("HOOKWELL_TLS_CERT and HOOKWELL_TLS_KEY: %w", err)
+	}
+	l.certificate = &certificate
+	return nil
+}

@@ -1,0 +1,99 @@
+package fleet
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	temporalworker "go.temporal.io/sdk/worker"
+
+	"github.com/hookwell/hookwell/activities"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/workflows"
+)
+
+// worker runs workflows and their attempts.
+type worker struct {
+	*process
+	engine  *delivery.Engine
+	current atomic.Pointer[loaded]
+	polling atomic.Bool
+}
+
+func newWorker(p *process) *worker {
+	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log)}
+}
+
+func (w *worker) use(l *loaded) {
+	w.current.Store(l)
+	w.engine.Use(l.setup)
+}
+
+func (w *worker) start(ctx context.Context) (err error) {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", serveLiveness)
+	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, r *http.Request) {
+		if !w.polling.Load() {
+			http.Error(rw, "not connected to Temporal", http.StatusServiceUnavailable)
+			return
+		}
+		w.health.serveReadiness(rw, r)
+	})
+	if w.addresses.Worker, err = w.serve(ctx, server{variable: "HOOKWELL_WORKER_ADDR", addr: w.env.WorkerAddr, handler: mux}); err != nil {
+		return err
+	}
+	w.group.Go(func() error { return w.poll(ctx) })
+	return nil
+}
+
+// poll works Temporal's task queue until ctx ends, and waits for Temporal if it is not there yet.
+func (w *worker) poll(ctx context.Context) error {
+	fatal := make(chan error, 1)
+	poller := w.newPoller(fatal)
+	for warned := false; ; warned = true {
+		err := poller.Start()
+		if err == nil {
+			break
+		} else if !warned {
+			w.log.WarnContext(ctx, "waiting for Temporal", "address", w.env.TemporalAddress, "error", err)
+		}
+		poller.Stop()
+		if !pause(ctx, time.Second) {
+			return nil
+		}
+		poller = w.newPoller(fatal)
+	}
+	w.polling.Store(true)
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-fatal:
+	}
+	w.polling.Store(false)
+	var stopping sync.WaitGroup
+	stopping.Go(poller.Stop)
+	stopping.Go(w.engine.Stop)
+	stopping.Wait()
+	return err
+}
+
+func (w *worker) newPoller(fatal chan<- error) temporalworker.Worker {
+	slots := w.env.WorkerConcurrency
+	poller := temporalworker.New(w.temporal, w.env.TaskQueue, temporalworker.Options{
+		MaxConcurrentActivityExecutionSize:      slots,
+		MaxConcurrentLocalActivityExecutionSize: slots,
+		MaxConcurrentWorkflowTaskExecutionSize:  slots,
+		MaxConcurrentWorkflowTaskPollers:        min(slots, 16),
+		MaxConcurrentActivityTaskPollers:        min(slots, 8),
+		// If this worker dies, another takes over its workflows this soon.
+		StickyScheduleToStartTimeout: time.Second,
+		WorkerStopTimeout:            shutdownGrace,
+		OnFatalError:                 func(err error) { fatal <- err },
+	})
+	workflows.Register(poller)
+	(&activities.Deliveries{Engine: w.engine, Log: w.log}).Register(poller)
+	return poller
+}

@@ -1,0 +1,116 @@
+package ingress
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+)
+
+const (
+	// Writers is how many commits are under way at once. With two, one gathers while the other waits for the disk.
+	Writers = 2
+	// A group ends at either bound. One request is never split.
+	maxGroupEvents = 256
+	maxGroupBytes  = 4 << 20
+	// commitTimeout covers queueing and the commit together. A large body gets as much again for each 8 MiB.
+	commitTimeout = 5 * time.Second
+	// burstRequests waiting for a commit at once make a burst.
+	burstRequests = 16
+	burstMemory   = 100 * time.Millisecond
+)
+
+// commitRequest is the events of one HTTP request, which commit together.
+type commitRequest struct {
+	arrivals []*db.Arrival
+	size     int
+	deadline time.Time
+	done     chan error
+}
+
+// committer lets concurrent requests share a commit. A writer takes whatever is queued and never waits for more,
+// so a lone request loses no time.
+type committer struct {
+	store  *db.Store
+	stored func()
+	queue  chan *commitRequest
+
+	waiting   atomic.Int64
+	lastBurst atomic.Int64 // Unix nanoseconds
+}
+
+// commit returns nil only once the arrivals are durable.
+func (c *committer) commit(arrivals []*db.Arrival, size int) error {
+	now := time.Now()
+	if c.waiting.Add(1) >= burstRequests {
+		c.lastBurst.Store(now.UnixNano())
+	}
+	defer c.waiting.Add(-1)
+	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size>>23))}
+	select {
+	case c.queue <- r:
+		return <-r.done
+	default:
+		return errOverloaded
+	}
+}
+
+// write commits groups until ctx ends.
+func (c *committer) write(ctx context.Context) {
+	for {
+		select {
+		case first := <-c.queue:
+			c.commitGroup(ctx, c.gather(first))
+			c.stored()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *committer) gather(first *commitRequest) []*commitRequest {
+	group := []*commitRequest{first}
+	for events, size := len(first.arrivals), first.size; events < maxGroupEvents && size < maxGroupBytes; {
+		select {
+		case next := <-c.queue:
+			group, events, size = append(group, next), events+len(next.arrivals), size+next.size
+		default:
+			return group
+		}
+	}
+	return group
+}
+
+func (c *committer) commitGroup(ctx context.Context, group []*commitRequest) {
+	err := c.accept(ctx, group)
+	if db.IsBadRow(err) && len(group) > 1 {
+		for _, r := range group {
+			r.done <- c.accept(ctx, []*commitRequest{r})
+		}
+		return
+	}
+	for _, r := range group {
+		r.done <- err
+	}
+}
+
+func (c *committer) accept(ctx context.Context, group []*commitRequest) error {
+	var arrivals []*db.Arrival
+	var deadline time.Time
+	for _, r := range group {
+		arrivals = append(arrivals, r.arrivals...)
+		if r.deadline.After(deadline) {
+			deadline = r.deadline
+		}
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	err := c.store.Accept(ctx, arrivals)
+	if err != nil && !db.IsBadRow(err) && !errors.Is(err, context.DeadlineExceeded) {
+		// After a failover the pooled connection is dead and a new one works. Some providers would not ask again.
+		err = c.store.Accept(ctx, arrivals)
+	}
+	return err
+}

@@ -1,0 +1,186 @@
+// Package ingress is the door: it bounds a request, verifies its raw bytes, commits its events, and only then answers.
+package ingress
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gin-gonic/gin"
+	"golang.org/x/time/rate"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/provider"
+)
+
+// Receiver answers providers.
+type Receiver struct {
+	log       *slog.Logger
+	sources   atomic.Pointer[Sources]
+	committer committer
+	sightings sightings
+	// refusalLog keeps a flood of bad requests from becoming a flood of log lines. All are still counted.
+	refusalLog *rate.Limiter
+}
+
+// New needs Use before its first request. It should have store to itself, with a connection for each
+// of its Writers and one more, so that nothing else can delay a reply. stored is called after each commit.
+func New(store *db.Store, log *slog.Logger, stored func()) *Receiver {
+	return &Receiver{
+		log: log, refusalLog: rate.NewLimiter(10, 50),
+		committer: committer{store: store, stored: stored, queue: make(chan *commitRequest, 2*maxRequests)},
+	}
+}
+
+// Use switches to a configuration. Requests in progress finish under the old one.
+func (r *Receiver) Use(sources *Sources) { r.sources.Store(sources) }
+
+// Pressed reports whether requests are arriving in a burst.
+func (r *Receiver) Pressed() bool {
+	return time.Since(time.Unix(0, r.committer.lastBurst.Load())) < burstMemory
+}
+
+// Run commits events until ctx ends, which must be after the last request has been answered.
+func (r *Receiver) Run(ctx context.Context) {
+	var writers sync.WaitGroup
+	for range Writers {
+		writers.Go(func() { r.committer.write(ctx) })
+	}
+	for ctx.Err() == nil {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+		}
+		r.sightings.flush(context.WithoutCancel(ctx), r.committer.store)
+	}
+	writers.Wait()
+}
+
+// Register adds the webhook paths to an engine, and keeps it from ever redirecting: providers do not follow.
+func (r *Receiver) Register(engine *gin.Engine) {
+	engine.RedirectTrailingSlash, engine.RedirectFixedPath = false, false
+	engine.Any("/webhooks/*endpoint", r.handle)
+	engine.NoRoute(r.handle)
+}
+
+func (r *Receiver) handle(c *gin.Context) {
+	sources := r.sources.Load()
+	at, found := sources.find(c.Param("endpoint"))
+	var no *refusal
+	switch {
+	case !found && at.source != nil:
+		no = &refusal{http.StatusNotFound, "unknown_account", ""}
+	case !found:
+		no = &refusal{http.StatusNotFound, "unknown_path", ""}
+	case at.allowed != nil && !within(at.allowed, sources.sender(c.Request)):
+		no = &refusal{http.StatusForbidden, "ip_not_allowed", "from " + sources.sender(c.Request).WithZone("").String()}
+	case compressed(c.Request.Header):
+		no = &refusal{http.StatusUnsupportedMediaType, "compressed", "send the body with no Content-Encoding"}
+	default:
+		no = r.receive(c, at)
+	}
+	if no != nil {
+		if !found {
+			at.account = ""
+		}
+		r.refuse(c, at, no)
+	}
+}
+
+func compressed(header http.Header) bool {
+	for _, encoding := range header["Content-Encoding"] {
+		if encoding != "" && !strings.EqualFold(encoding, "identity") {
+			return true
+		}
+	}
+	return false
+}
+
+// receive answers an authentic request, or returns why it cannot.
+func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
+	body := body{budget: at.budget}
+	defer body.release()
+	switch err := body.read(c.Writer, c.Request, at.maxBody); {
+	case errors.Is(err, errTooLarge):
+		return &refusal{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("the limit is %d bytes: raise max_body to take more", at.maxBody)}
+	case errors.Is(err, errOverloaded):
+		return &refusal{http.StatusServiceUnavailable, "overloaded", "too many requests or bytes were in progress"}
+	case err != nil:
+		return &refusal{http.StatusServiceUnavailable, "incomplete_body", "the body broke off, or came too slowly"}
+	}
+
+	now := time.Now()
+	accepted, forged := at.provider.Receive(provider.Request{
+		Method: c.Request.Method, PathSuffix: at.suffix, RawQuery: c.Request.URL.RawQuery, Header: c.Request.Header,
+		Body: body.bytes, Now: now, VerifyToken: at.verifyToken,
+	}, at.keys[at.account])
+	switch {
+	case forged != nil && forged.Reason == provider.MethodNotAllowed:
+		c.Header("Allow", http.MethodPost)
+		return &refusal{http.StatusMethodNotAllowed, string(forged.Reason), forged.Detail}
+	case forged != nil:
+		return &refusal{http.StatusUnauthorized, string(forged.Reason), forged.Detail}
+	// Only authentic requests count, so that a forger cannot use up the source's rate.
+	case len(accepted.Events) > 0 && at.limiter != nil && !at.limiter.AllowN(now, 1):
+		return &refusal{http.StatusServiceUnavailable, "rate_limited", "the source is over its rate"}
+	}
+	if accepted.Secret != "" {
+		r.sightings.note(db.Subject{Kind: db.SightingSecret, Source: at.name, Account: at.account, Name: accepted.Secret}, "", now)
+	}
+	if len(accepted.Events) > 0 {
+		if no := r.store(c.Request.Context(), Arrivals(at.name, at.account, db.OriginWebhook, accepted), len(body.bytes)); no != nil {
+			return no
+		}
+	}
+	c.Data(accepted.Reply.Status, accepted.Reply.ContentType, accepted.Reply.Body)
+	return nil
+}
+
+// store commits even if the sender has hung up: the event is authentic, and may never be sent again.
+func (r *Receiver) store(ctx context.Context, arrivals []*db.Arrival, size int) *refusal {
+	if err := r.committer.commit(arrivals, size); errors.Is(err, errOverloaded) {
+		return &refusal{http.StatusServiceUnavailable, "overloaded", "too many events were waiting for the database"}
+	} else if err != nil {
+		if r.refusalLog.Allow() {
+			r.log.ErrorContext(ctx, "cannot store", "event", arrivals[0].Key, "error", err)
+		}
+		return &refusal{http.StatusServiceUnavailable, "database_unavailable", "the receiver's log has the error"}
+	}
+	for _, a := range arrivals {
+		attrs := append(make([]slog.Attr, 0, 5),
+			slog.String("event", string(a.Key)), slog.String("type", a.Type), slog.String("receipt", string(a.Receipt)), slog.Int("bytes", len(a.Body)))
+		if a.Routing != db.RoutingNew {
+			attrs = append(attrs, slog.String(string(a.Routing), a.Reason))
+		}
+		r.log.LogAttrs(ctx, slog.LevelInfo, "received", attrs...)
+	}
+	return nil
+}
+
+// refusal is why a request was turned away. The reason and detail are for the operator, never the sender.
+type refusal struct {
+	status         int
+	reason, detail string
+}
+
+func (r *Receiver) refuse(c *gin.Context, at endpoint, no *refusal) {
+	subject := db.Subject{Kind: db.SightingRejection, Account: at.account, Name: no.reason}
+	if at.source != nil {
+		subject.Source = at.name
+	}
+	r.sightings.note(subject, no.detail, time.Now())
+	if r.refusalLog.Allow() {
+		r.log.WarnContext(c.Request.Context(), "refused",
+			"source", subject.Source, "account", subject.Account, "status", no.status, "reason", no.reason, "detail", no.detail)
+	}
+	if no.status == http.StatusServiceUnavailable {
+		c.Header("Retry-After", "5")
+	}
+	c.Data(no.status, "application/json", fmt.Appendf(nil, `{"error":%q}`, strings.ToLower(http.StatusText(no.status))))
+}

@@ -1,0 +1,144 @@
+package ingress
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"math"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
+
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/provider"
+)
+
+// Sources is what a receiver makes of one configuration.
+type Sources struct {
+	byName  map[string]*source
+	proxies []config.Network
+}
+
+type source struct {
+	name        string
+	provider    *provider.Provider
+	keys        map[string][]provider.Key // by account
+	verifyToken string
+	maxBody     int64
+	allowed     []config.Network
+	limiter     *rate.Limiter
+	budget      *budget
+}
+
+// NewSources resolves the secrets of sources, and no others. maxBuffered bounds the large bodies held at once.
+func NewSources(cfg *config.Config, maxBuffered config.Size, log *slog.Logger) (*Sources, error) {
+	sources := &Sources{byName: map[string]*source{}, proxies: cfg.TrustedProxies}
+	var problems []error
+	total := int64(maxBuffered)
+	for name, settings := range config.Sorted(cfg.Sources) {
+		s, err := newSource(cfg, name, settings, log)
+		if err != nil {
+			problems = append(problems, err)
+			continue
+		}
+		sources.byName[name], total = s, max(total, 2*s.maxBody)
+	}
+	// No source gets more than half, so a flood on one leaves room for the others.
+	shared := semaphore.NewWeighted(total)
+	for _, s := range sources.byName {
+		s.budget = &budget{own: semaphore.NewWeighted(total / 2), shared: shared}
+	}
+	return sources, errors.Join(problems...)
+}
+
+func newSource(cfg *config.Config, name string, settings config.Source, log *slog.Logger) (*source, error) {
+	p, err := cfg.Provider(name)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{
+		name: name, provider: p, keys: map[string][]provider.Key{}, allowed: settings.AllowIPs,
+		maxBody: cmp.Or(int64(settings.MaxBody), p.MaxBody()),
+	}
+	if settings.Rate > 0 {
+		s.limiter = rate.NewLimiter(rate.Limit(settings.Rate), int(math.Ceil(float64(settings.Rate))))
+	}
+	var problems []error
+	if settings.VerifyToken != nil {
+		s.verifyToken, err = cfg.At("sources", name, "verify_token").Resolve(*settings.VerifyToken)
+		problems = append(problems, err)
+	}
+	for account, secrets := range cfg.SourceSecrets(name) {
+		for _, secret := range secrets {
+			problems = append(problems, s.addKey(account, secret, log))
+		}
+	}
+	return s, errors.Join(problems...)
+}
+
+func (s *source) addKey(account string, secret config.PlacedSecret, log *slog.Logger) error {
+	text, err := secret.Resolve(secret.Secret)
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(text) != text {
+		log.Warn("a secret starts or ends with white space, which counts as part of it", "source", s.name, "account", account, "secret", secret.Label())
+	}
+	key, err := s.provider.ParseKey(text)
+	if err != nil {
+		return secret.Problem("%w", err)
+	}
+	for other, keys := range s.keys {
+		if other != account && slices.ContainsFunc(keys, key.Same) {
+			return secret.Problem("the account %s has the same secret, so either could post as the other: give each its own", other)
+		}
+	}
+	key.Name, key.Expires = event.Printable(secret.Label(), event.MaxTypeBytes), secret.Expires.Time
+	s.keys[account] = append(s.keys[account], key)
+	return nil
+}
+
+// endpoint is one account of a source.
+type endpoint struct {
+	*source
+	account string
+	// suffix is what follows the source in the path, less a trailing slash.
+	suffix string
+}
+
+// find reads "/source" or "/source/account", with or without a trailing slash.
+func (s *Sources) find(path string) (endpoint, bool) {
+	name, account, named := strings.Cut(strings.TrimSuffix(strings.TrimPrefix(path, "/"), "/"), "/")
+	e := endpoint{source: s.byName[name], account: event.DefaultAccount}
+	if named {
+		e.account, e.suffix = account, "/"+account
+	}
+	return e, e.source != nil && e.keys[e.account] != nil
+}
+
+// sender is the nearest address that is not a trusted proxy's. What lies beyond it in X-Forwarded-For is anyone's to write.
+func (s *Sources) sender(r *http.Request) netip.Addr {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	addr, _ := netip.ParseAddr(host)
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		if hop = strings.TrimSpace(hop); hop == "" || !within(s.proxies, addr) {
+			break
+		}
+		if withPort, err := netip.ParseAddrPort(hop); err == nil {
+			addr = withPort.Addr()
+		} else {
+			addr, _ = netip.ParseAddr(hop)
+		}
+	}
+	return addr
+}
+
+func within(networks []config.Network, addr netip.Addr) bool {
+	return slices.ContainsFunc(networks, func(n config.Network) bool { return n.Contains(addr) })
+}

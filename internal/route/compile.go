@@ -1,0 +1,137 @@
+package route
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+	"strings"
+
+	"cel.dev/cel-go/cel"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/hookwell/hookwell/internal/config"
+)
+
+// New compiles every expression and schema of a configuration.
+func New(cfg *config.Config) (*Rules, error) {
+	c := compiler{cfg: cfg}
+	rules := &Rules{sources: map[string]*source{}, routes: map[string]*Route{}}
+	for name, s := range config.Sorted(cfg.Sources) {
+		rules.sources[name] = c.source(name, s)
+	}
+	for name, r := range config.Sorted(cfg.Routes) {
+		rules.routes[name] = c.route(name, r)
+		rules.sources[r.Source].routes = append(rules.sources[r.Source].routes, rules.routes[name])
+	}
+	return rules, errors.Join(c.problems...)
+}
+
+type compiler struct {
+	cfg      *config.Config
+	problems []error
+}
+
+func (c *compiler) report(at config.Place, err error) {
+	if err != nil {
+		c.problems = append(c.problems, at.Problem("%w", err))
+	}
+}
+
+func (c *compiler) expression(parent config.Place, key, text string, want ...*cel.Type) *Expression {
+	e, err := Compile(key, text, want...)
+	c.report(parent.At(key), err)
+	return e
+}
+
+func (c *compiler) source(name string, s config.Source) *source {
+	at := c.cfg.At("sources", name)
+	p, err := c.cfg.Provider(name)
+	if err != nil {
+		c.problems = append(c.problems, err)
+		return &source{}
+	}
+	compiled := &source{
+		provider: p,
+		require:  c.expression(at, "require", s.Require, cel.BoolType),
+		onlyOnce: !p.SignsID() && s.RepeatedBody != config.RepeatedBodyDeliver,
+	}
+	for i, text := range s.References {
+		reference, err := Compile("references", text, keyTypes...)
+		c.report(at.At("references").Index(i), err)
+		if reference != nil {
+			compiled.references = append(compiled.references, reference)
+		}
+	}
+	for pattern, path := range config.Sorted(s.Schemas) {
+		schema, err := compileSchema(c.cfg.Locate(path))
+		c.report(at.At("schemas", pattern), err)
+		compiled.contracts = append(compiled.contracts, contract{types: globs(pattern), file: path, schema: schema})
+	}
+	return compiled
+}
+
+// compileSchema follows references to other files, and to no URL.
+func compileSchema(path string) (*jsonschema.Schema, error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{"file": schemaFiles{}})
+	return compiler.Compile(path)
+}
+
+type schemaFiles struct{ jsonschema.FileLoader }
+
+func (f schemaFiles) Load(url string) (any, error) {
+	path, err := f.ToFile(url)
+	if err != nil {
+		return nil, err
+	}
+	text, err := config.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	return jsonschema.UnmarshalJSON(bytes.NewReader(text))
+}
+
+func (c *compiler) route(name string, r config.Route) *Route {
+	at := c.cfg.At("routes", name)
+	from, to := c.cfg.Sources[r.Source], c.cfg.Destinations[r.Destination]
+	compiled := &Route{
+		name:        name,
+		destination: r.Destination,
+		when:        c.expression(at, "when", r.When, cel.BoolType),
+		operation:   c.expression(at, "operation", r.Operation, keyTypes...),
+		transform:   c.expression(at, "transform", r.Transform),
+		batchable: from.Dispatch == config.DispatchBatch && r.Order == nil && r.Refresh == nil &&
+			to.HTTP != nil && *to.HTTP.Idempotent && to.Rate == 0,
+	}
+	if r.Types != nil {
+		compiled.types = globs(r.Types...)
+	}
+	if o := r.Order; o != nil {
+		compiled.order = &order{
+			resource: c.expression(at.At("order"), "resource", o.Resource, keyTypes...),
+			version: c.expression(at.At("order"), "version", o.Version,
+				cel.IntType, cel.UintType, cel.DoubleType, cel.TimestampType, cel.StringType),
+			state:  c.expression(at.At("order"), "state", o.State, keyTypes...),
+			forbid: o.Forbid,
+		}
+	}
+	if r.Refresh != nil {
+		var err error
+		compiled.refresh, err = compileTemplate(r.Refresh.URL)
+		if err == nil && len(from.Accounts) > 0 && !strings.Contains(r.Refresh.URL, "{account}") {
+			err = errors.New("this source has accounts: put {account} in the URL, or one could name another's resource")
+		}
+		c.report(at.At("refresh", "url"), err)
+	}
+	return compiled
+}
+
+// globs matches any of the patterns, in which * is any text (dots and slashes too) and ? any one character.
+func globs(patterns ...string) *regexp.Regexp {
+	wildcards := strings.NewReplacer(`\*`, `.*`, `\?`, `.`)
+	alternatives := make([]string, len(patterns))
+	for i, pattern := range patterns {
+		alternatives[i] = wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?")))
+	}
+	return regexp.MustCompile(`^(?:` + strings.Join(alternatives, "|") + `)$`)
+}

@@ -1,0 +1,130 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/ext"
+)
+
+// costLimit stops an expression that a large body would keep busy. One step of CEL costs about 1.
+const costLimit = 1_000_000
+
+// typeVariable is what `type` is compiled to, since CEL keeps that identifier for the type of types.
+const typeVariable = "event_type"
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable("body", cel.DynType),
+		cel.Variable("headers", cel.MapType(cel.StringType, cel.StringType)),
+		cel.Variable("id", cel.StringType),
+		cel.Variable(typeVariable, cel.StringType),
+		cel.Variable("source", cel.StringType),
+		cel.Variable("account", cel.StringType),
+		cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		ext.Strings(), ext.Encoders(),
+	)
+})
+
+// Expression is compiled CEL. A nil one stands for a key that is not configured.
+type Expression struct {
+	// name is the key that it was written under, for errors.
+	name    string
+	program cel.Program
+}
+
+// Compile checks text, and that it can give one of the wanted types. Empty text gives nil.
+func Compile(name, text string, want ...*cel.Type) (*Expression, error) {
+	if text == "" {
+		return nil, nil
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	tree, issues := env.Parse(text)
+	if issues.Err() == nil {
+		renameType(tree.NativeRep().Expr())
+		tree, issues = env.Check(tree)
+	}
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		return nil, fmt.Errorf("%s, at character %d of the expression (it is CEL over body, id, type, source, account and headers)",
+			first.Message, first.Location.Column()+1)
+	}
+	got := tree.OutputType()
+	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {
+		return nil, fmt.Errorf("the expression has type %s: make it %s", got, want[0])
+	}
+	program, err := env.Program(tree, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	return &Expression{name: name, program: program}, err
+}
+
+func renameType(root ast.Expr) {
+	factory := ast.NewExprFactory()
+	ast.PostOrderVisit(root, ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.IdentKind && e.AsIdent() == "type" {
+			e.SetKindCase(factory.NewIdent(e.ID(), typeVariable))
+		}
+	}))
+}
+
+// evaluate runs e and converts its value. Its errors name the key, and may quote the payload.
+func evaluate[T any](e *Expression, in *Input, convert func(ref.Val) (T, error)) (T, error) {
+	var result T
+	value, _, err := e.program.Eval(activation{in})
+	if err == nil {
+		result, err = convert(value)
+	}
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", e.name, err)
+	}
+	return result, nil
+}
+
+// holds is true of an absent condition.
+func (e *Expression) holds(in *Input) (bool, error) {
+	if e == nil {
+		return true, nil
+	}
+	return evaluate(e, in, func(value ref.Val) (bool, error) {
+		truth, ok := value.(types.Bool)
+		if !ok {
+			return false, fmt.Errorf("it gave %s, not true or false", value.Type().TypeName())
+		}
+		return bool(truth), nil
+	})
+}
+
+// keyTypes are the types that name one thing exactly.
+var keyTypes = []*cel.Type{cel.StringType, cel.IntType, cel.UintType}
+
+// key gives a name that is never empty, and that two distinct values cannot share.
+func (e *Expression) key(in *Input) (string, error) {
+	return evaluate(e, in, func(value ref.Val) (string, error) {
+		switch value.(type) {
+		case types.String, types.Int, types.Uint:
+		default:
+			return "", fmt.Errorf("it gave %s, not a string or an integer", value.Type().TypeName())
+		}
+		text := fmt.Sprint(value.Value())
+		if strings.TrimSpace(text) == "" {
+			return "", errors.New("it gave an empty key")
+		}
+		if strings.ContainsRune(text, '\uFFFD') {
+			return "", errors.New("it gave text that was not valid Unicode, which could stand for several keys")
+		}
+		return text, nil
+	})
+}
+
+// Argument gives the value in PostgreSQL's text form, or nil for NULL.
+func (e *Expression) Argument(in *Input) ([]byte, error) { return evaluate(e, in, sqlText) }

@@ -1,0 +1,98 @@
+package route
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/interpreter"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/tidwall/gjson"
+
+	"github.com/hookwell/hookwell/db"
+)
+
+// Input is an event as expressions see it. The body is parsed only if one of them asks for it.
+type Input struct {
+	Event db.Event
+	// Body and ContentType are what a destination is sent.
+	Body        []byte
+	ContentType string
+
+	headers  string
+	document func() ([]byte, error)
+	parsed   func() (any, error)
+}
+
+// Input prepares a stored event for expressions.
+func (r *Rules) Input(e db.Event, payload db.Payload) *Input {
+	in := &Input{Event: e, headers: payload.Headers}
+	contentType := gjson.Get(payload.Headers, "content-type").Str
+	return in.with(contentType, payload.Body, func() ([]byte, error) {
+		source, ok := r.sources[e.Source]
+		if !ok {
+			return nil, fmt.Errorf("the source %s is no longer configured", e.Source)
+		}
+		return source.provider.Document(contentType, payload.Body)
+	})
+}
+
+// WithBody is the same event with another body, which expressions read as JSON.
+func (in *Input) WithBody(contentType string, body []byte) *Input {
+	return in.with(contentType, body, func() ([]byte, error) {
+		if !json.Valid(body) {
+			return nil, errors.New("the body is not JSON")
+		}
+		return body, nil
+	})
+}
+
+func (in *Input) with(contentType string, body []byte, document func() ([]byte, error)) *Input {
+	next := &Input{Event: in.Event, headers: in.headers, ContentType: contentType, Body: body, document: sync.OnceValues(document)}
+	next.parsed = sync.OnceValues(func() (any, error) {
+		text, err := next.document()
+		if err != nil {
+			return nil, err
+		}
+		return jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	})
+	return next
+}
+
+// Document is the body as JSON: itself, or a form's fields.
+func (in *Input) Document() ([]byte, error) { return in.document() }
+
+// activation gives CEL the variables of an Input.
+type activation struct{ *Input }
+
+func (activation) Parent() interpreter.Activation { return nil }
+
+func (a activation) ResolveName(name string) (any, bool) {
+	switch name {
+	case "body":
+		return a.body(), true
+	case "headers":
+		return jsonAdapter{}.NativeToValue(gjson.Parse(a.headers).Value()), true
+	case "id":
+		return types.String(a.Event.ID), true
+	case typeVariable:
+		return types.String(a.Event.Type), true
+	case "source":
+		return types.String(a.Event.Source), true
+	case "account":
+		return types.String(a.Event.Account), true
+	}
+	return nil, false
+}
+
+func (a activation) body() ref.Val {
+	value, err := a.parsed()
+	if err != nil {
+		return types.NewErr("the body cannot be read: %v", err)
+	}
+	return jsonAdapter{}.NativeToValue(value)
+}

@@ -1,0 +1,128 @@
+package route
+
+import (
+	"regexp"
+	"slices"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Route is one compiled route.
+type Route struct {
+	name, destination string
+	types             *regexp.Regexp
+	when, operation   *Expression
+	transform         *Expression
+	refresh           *template
+	order             *order
+	batchable         bool
+}
+
+type order struct {
+	resource, version, state *Expression
+	forbid                   map[string][]string
+}
+
+// maxBatchedBody bounds the memory of a batch, which holds many bodies at once.
+const maxBatchedBody = 256 << 10
+
+// Shapes reports whether the route sends something other than the stored bytes.
+func (r *Route) Shapes() bool { return r.transform != nil || r.refresh != nil }
+
+// Refreshes reports whether the route fetches what it sends.
+func (r *Route) Refreshes() bool { return r.refresh != nil }
+
+// RefreshURL is where the current state of the event's resource is.
+func (r *Route) RefreshURL(in *Input) (string, error) { return r.refresh.expand(in) }
+
+// Transform gives the outgoing event: a string as it is, any other value as JSON. Without a transform that is in itself.
+func (r *Route) Transform(in *Input) (*Input, error) {
+	if r.transform == nil {
+		return in, nil
+	}
+	return evaluate(r.transform, in, func(value ref.Val) (*Input, error) {
+		if text, ok := value.(types.String); ok {
+			return in.WithBody("text/plain; charset=utf-8", []byte(text)), nil
+		}
+		body, err := encodeJSON(value)
+		return in.WithBody("application/json", body), err
+	})
+}
+
+// plan reports whether the route wants the event. If a rule fails it does, and the plan says why it cannot have it.
+func (r *Route) plan(in *Input) (plan db.Plan, wanted bool) {
+	if r.types != nil && !r.types.MatchString(in.Event.Type) {
+		return plan, false
+	}
+	wanted, err := r.when.holds(in)
+	plan = db.Plan{Route: r.name, Destination: r.destination}
+	if wanted {
+		var keyed db.Plan
+		if keyed, err = r.withKeys(plan, in); err == nil {
+			return keyed, true
+		}
+	}
+	if err != nil {
+		plan.Failure = event.Printable(err.Error(), event.MaxDetailBytes)
+	}
+	return plan, err != nil
+}
+
+// The words that start each hash keep its kinds apart. Stored ledgers depend on them.
+func (r *Route) withKeys(plan db.Plan, in *Input) (db.Plan, error) {
+	e := in.Event
+	plan.Shaped, plan.Batchable = r.Shapes(), r.batchable && len(in.Body) <= maxBatchedBody
+	plan.Operation = event.NewHash("event", string(e.Key), r.destination, r.name)
+	if r.operation != nil {
+		name, err := r.operation.key(in)
+		if err != nil {
+			return plan, err
+		}
+		plan.Operation = event.NewHash("operation", e.Source, e.Account, r.destination, name)
+		plan.OperationName = event.Printable(name, event.MaxIDBytes)
+	}
+	if r.order == nil {
+		return plan, nil
+	}
+	name, err := r.order.resource.key(in)
+	if err != nil {
+		return plan, err
+	}
+	plan.Resource = event.NewHash("resource", e.Source, e.Account, r.destination, name)
+	plan.ResourceName = event.Printable(name, event.MaxIDBytes)
+	if r.order.version != nil {
+		if plan.Version, err = evaluate(r.order.version, in, version); err != nil {
+			return plan, err
+		}
+	}
+	if r.order.state != nil {
+		state, err := r.order.state.key(in)
+		if err != nil {
+			return plan, err
+		}
+		plan.State, plan.NotAfter = stateHash(state), r.order.forbiddenBefore(state)
+		plan.StateName = event.Printable(state, event.MaxIDBytes)
+	}
+	return plan, nil
+}
+
+func stateHash(state string) event.Hash { return event.NewHash("state", state) }
+
+func (o *order) forbiddenBefore(state string) []event.Hash {
+	var before []event.Hash
+	for from, targets := range config.Sorted(o.forbid) {
+		switch {
+		case !slices.Contains(targets, state) && !slices.Contains(targets, "*"):
+		case from == "*":
+			before = append(before, db.AnyState)
+		default:
+			before = append(before, stateHash(from))
+		}
+	}
+	return before
+}

@@ -1,0 +1,125 @@
+// Package route decides what becomes of a stored event: whether it keeps its source's contract, which routes want it,
+// and under which operation and order keys. It does no I/O.
+package route
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/tidwall/gjson"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/provider"
+)
+
+// ReasonUnwanted marks an event that is ignored only until a route wants it.
+const ReasonUnwanted = "no route wants it, so it has no workflow"
+
+// Rules is a configuration's compiled sources and routes.
+type Rules struct {
+	sources map[string]*source
+	routes  map[string]*Route
+}
+
+type source struct {
+	provider   *provider.Provider
+	require    *Expression
+	contracts  []contract
+	references []*Expression
+	onlyOnce   bool
+	routes     []*Route
+}
+
+type contract struct {
+	types  *regexp.Regexp
+	file   string
+	schema *jsonschema.Schema
+}
+
+// Sources names the sources whose events Apply can route.
+func (r *Rules) Sources() []string { return slices.Sorted(maps.Keys(r.sources)) }
+
+// Route returns a route by name, or nil.
+func (r *Rules) Route(name string) *Route { return r.routes[name] }
+
+// Apply routes one event.
+func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
+	s, ok := r.sources[e.Source]
+	switch {
+	case !ok:
+		return db.Routed{Routing: db.RoutingIgnored, Reason: ReasonUnwanted}
+	case payload.Body == nil:
+		return db.Routed{Routing: db.RoutingIgnored, Reason: "its payload was erased before it was routed"}
+	}
+	in := r.Input(e, payload)
+	routed := db.Routed{Routing: db.RoutingRouted, Refs: s.findReferences(in), OnlyOnce: s.onlyOnce}
+	if reason, fault := s.breach(in); reason != "" {
+		routed.Routing, routed.Reason = db.RoutingQuarantined, reason
+		if fault != nil {
+			routed.Fault = event.Printable(fault.Error(), event.MaxDetailBytes)
+		}
+		return routed
+	}
+	for _, route := range s.routes {
+		if plan, wanted := route.plan(in); wanted {
+			routed.Plans = append(routed.Plans, plan)
+		}
+	}
+	if len(routed.Plans) == 0 {
+		routed.Routing, routed.Reason = db.RoutingIgnored, ReasonUnwanted
+	}
+	return routed
+}
+
+// breach says why the event breaks its source's contract, if it does. The fault may quote the payload.
+func (s *source) breach(in *Input) (reason string, fault error) {
+	if ok, err := s.require.holds(in); !ok {
+		return "it does not meet the source's `require`", err
+	}
+	for _, c := range s.contracts {
+		if !c.types.MatchString(in.Event.Type) {
+			continue
+		}
+		body, err := in.parsed()
+		if err == nil {
+			err = c.schema.Validate(body)
+		}
+		if err != nil {
+			return "it does not match the schema " + c.file, err
+		}
+	}
+	return "", nil
+}
+
+// maxReferences keeps a body with a long list from filling the index.
+const maxReferences = 32
+
+// findReferences passes over whatever is absent: most types carry only some of a source's references.
+func (s *source) findReferences(in *Input) []event.Hash {
+	var refs []event.Hash
+	add := func(id string) {
+		if ref := event.Reference(id); id != "" && len(refs) < maxReferences && !slices.Contains(refs, ref) {
+			refs = append(refs, ref)
+		}
+	}
+	for _, reference := range s.references {
+		if id, err := reference.key(in); err == nil {
+			add(id)
+		}
+	}
+	document, err := in.Document()
+	if err != nil {
+		return refs
+	}
+	for _, path := range s.provider.References() {
+		for _, found := range gjson.GetBytes(document, path).Array() {
+			if found.Type == gjson.String || found.Type == gjson.Number {
+				add(found.String())
+			}
+		}
+	}
+	return refs
+}

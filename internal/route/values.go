@@ -1,0 +1,149 @@
+package route
+
+import (
+	"bytes"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+// jsonAdapter turns parsed JSON into CEL values as they are reached, keeping integers exact.
+type jsonAdapter struct{}
+
+func (a jsonAdapter) NativeToValue(value any) ref.Val {
+	switch value := value.(type) {
+	case map[string]any:
+		return types.NewStringInterfaceMap(a, value)
+	case []any:
+		return types.NewDynamicList(a, value)
+	case json.Number:
+		return number(value)
+	}
+	return types.DefaultTypeAdapter.NativeToValue(value)
+}
+
+func number(n json.Number) ref.Val {
+	if i, err := n.Int64(); err == nil {
+		return types.Int(i)
+	}
+	if u, err := strconv.ParseUint(n.String(), 10, 64); err == nil {
+		return types.Uint(u)
+	}
+	if f, err := n.Float64(); err == nil && strings.ContainsAny(n.String(), ".eE") {
+		return types.Double(f)
+	}
+	return types.NewErr("a number in the body does not fit in 64 bits")
+}
+
+// maxEncoded bounds what an expression builds. Repeating a large value costs CEL almost nothing.
+const maxEncoded = 32 << 20
+
+// encodeJSON writes a CEL value as JSON with its keys in order, so that every attempt sends the same bytes.
+func encodeJSON(value ref.Val) ([]byte, error) {
+	room := maxEncoded
+	plain, err := plainJSON(value, &room)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(plain); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+func plainJSON(value ref.Val, room *int) (any, error) {
+	const perValue = 8
+	if *room -= perValue; *room < 0 {
+		return nil, errors.New("it gave more than 32 MiB")
+	}
+	switch value := value.(type) {
+	case *types.Err:
+		return nil, value
+	case types.Null:
+		return json.RawMessage("null"), nil
+	case types.String:
+		*room -= len(value)
+		return string(value), nil
+	case types.Bytes:
+		*room -= len(value)
+		return []byte(value), nil
+	case types.Bool, types.Int, types.Uint, types.Double, types.Timestamp:
+		return value.Value(), nil
+	case traits.Mapper:
+		object := map[string]any{}
+		for keys := value.Iterator(); keys.HasNext() == types.True; {
+			key := keys.Next()
+			field, err := plainJSON(value.Get(key), room)
+			if err != nil {
+				return nil, err
+			}
+			name := fmt.Sprint(key.Value())
+			object[name], *room = field, *room-len(name)
+		}
+		return object, nil
+	case traits.Lister:
+		list := []any{}
+		for items := value.Iterator(); items.HasNext() == types.True; {
+			item, err := plainJSON(items.Next(), room)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, item)
+		}
+		return list, nil
+	}
+	return nil, fmt.Errorf("it gave %s, which JSON cannot hold", value.Type().TypeName())
+}
+
+func sqlText(value ref.Val) ([]byte, error) {
+	switch value := value.(type) {
+	case types.Null:
+		return nil, nil
+	case types.String:
+		return []byte(value), nil
+	case types.Bytes:
+		return hex.AppendEncode([]byte(`\x`), value), nil
+	case types.Timestamp:
+		return value.MarshalText()
+	}
+	return encodeJSON(value)
+}
+
+var decimal = regexp.MustCompile(`^-?[0-9]{1,64}(\.[0-9]{1,64})?$`)
+
+// version puts numbers and times on one scale. A time counts in Unix seconds, so its zone does not matter.
+func version(value ref.Val) (string, error) {
+	switch value := value.(type) {
+	case types.Int, types.Uint:
+		return fmt.Sprint(value.Value()), nil
+	case types.Double:
+		if f := float64(value); !math.IsNaN(f) && !math.IsInf(f, 0) {
+			return strconv.FormatFloat(f, 'f', -1, 64), nil
+		}
+	case types.Timestamp:
+		return unixSeconds(value.Time), nil
+	case types.String:
+		if decimal.MatchString(string(value)) {
+			return string(value), nil
+		}
+		if t, err := time.Parse(time.RFC3339Nano, string(value)); err == nil {
+			return unixSeconds(t), nil
+		}
+	}
+	return "", fmt.Errorf("it gave a %s that is neither a number nor an RFC 3339 time", value.Type().TypeName())
+}
+
+func unixSeconds(t time.Time) string { return fmt.Sprintf("%d.%09d", t.Unix(), t.Nanosecond()) }

@@ -1,0 +1,39 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hookwell/hookwell/activities"
+)
+
+// untilItWorks covers faults of our own, such as a lost worker. A delivery's own backoff
+// comes with each failure, and the ledger decides when it has had enough.
+func untilItWorks() *temporal.RetryPolicy {
+	return &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 5 * time.Second}
+}
+
+func firstAttemptOptions(route string) workflow.LocalActivityOptions {
+	return workflow.LocalActivityOptions{
+		Summary:             "Deliver " + code(route),
+		StartToCloseTimeout: 2 * activities.FirstAttemptPatience,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
+	}
+}
+
+// attemptOptions leave it to the heartbeat to find a dead worker, since an attempt
+// that waits for a user's workflow may rightly take months.
+func attemptOptions(summary string) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: 365 * 24 * time.Hour,
+		HeartbeatTimeout:    activities.HeartbeatTimeout,
+		RetryPolicy:         untilItWorks(),
+	}
+}
+
+func reconcileOptions() workflow.ActivityOptions {
+	return workflow.ActivityOptions{Summary: "Apply the decision", StartToCloseTimeout: 20 * time.Second, RetryPolicy: untilItWorks()}
+}

@@ -1,0 +1,73 @@
+package workflows
+
+import (
+	"encoding/json"
+	"slices"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/hookwell/hookwell/activities"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const (
+	// ReconcileSignal carries a person's event.Decision.
+	ReconcileSignal = "reconcile"
+	// WakeSignal carries an EventInput from the dispatcher: routes that were admitted, or changed, while the run was open.
+	WakeSignal = "wake"
+)
+
+// listen handles signals for as long as the run lasts. One that comes at the wrong time
+// is refused by the ledger at once, so it cannot lie in wait for a later doubt.
+func (r *run) listen(ctx workflow.Context) {
+	wakes := workflow.GetSignalChannel(ctx, WakeSignal)
+	decisions := workflow.GetSignalChannel(ctx, ReconcileSignal)
+	r.signals = []workflow.ReceiveChannel{wakes, decisions}
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for workflow.Await(ctx, func() bool { return !r.quiet() }) == nil {
+			var admitted EventInput
+			wakes.ReceiveAsync(&admitted)
+			for _, route := range admitted.Routes {
+				r.wake(ctx, route)
+			}
+			// Read raw, so that a mistyped signal is answered and not dropped.
+			var signal converter.RawValue
+			if decisions.ReceiveAsync(&signal) {
+				r.reconcile(ctx, signal.Payload().GetData())
+			}
+		}
+	})
+}
+
+// quiet reports whether every signal so far has been dealt with.
+func (r *run) quiet() bool {
+	return !r.deciding && !slices.ContainsFunc(r.signals, func(c workflow.ReceiveChannel) bool { return c.Len() > 0 })
+}
+
+func (r *run) reconcile(ctx workflow.Context, signal []byte) {
+	r.deciding = true
+	defer func() { r.deciding = false }()
+
+	// What cannot be read goes on as no decision, to be refused and audited like any other.
+	var decision event.Decision
+	unreadable := json.Unmarshal(signal, &decision) != nil //workflowcheck:ignore decoding is deterministic
+	if unreadable {
+		decision = event.Decision{}
+	}
+	var result activities.ReconcileResult
+	err := workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, reconcileOptions()),
+		activities.Reconcile, activities.ReconcileInput{Key: r.key, Decision: decision}).Get(ctx, &result)
+	switch {
+	case err != nil:
+		return // only a cancelled run gets here
+	case unreadable:
+		r.refusal = "it must be a JSON object like those above, with attempt a number"
+	default:
+		r.refusal = result.Refusal
+	}
+	if result.Route != "" {
+		r.wake(ctx, result.Route)
+	}
+	r.show(ctx)
+}
