@@ -33,17 +33,18 @@ func headerFault(change func(old string) []string, want ...Reason) func(*testing
 	}
 }
 
-func clockFault(direction time.Duration, words string) func(*testing.T, source) {
+func clockFault(direction int64, words string) func(*testing.T, source) {
+	offBy := func(d time.Duration) Sample { return Sample{Now: testNow.Add(time.Duration(direction * int64(d)))} }
 	return func(t *testing.T, s source) {
 		if s.signer().Timestamp == nil {
-			s.accept(t, s.request(t, Sample{Now: testNow.Add(direction * 1000 * day)}))
+			s.accept(t, s.request(t, offBy(1000*day)))
 			return
 		}
-		edge := s.request(t, Sample{Now: testNow.Add(direction * s.tolerance)})
+		edge := s.request(t, offBy(s.tolerance))
 		edge.Now = testNow.Add(999 * time.Millisecond)
 		s.accept(t, edge)
 
-		outside := s.request(t, Sample{Now: testNow.Add(direction * (s.tolerance + time.Second))})
+		outside := s.request(t, offBy(s.tolerance+time.Second))
 		want := fmt.Sprintf("%ds %s", s.tolerance/time.Second+1, words)
 		if detail := s.refuse(t, outside, ClockSkew).Detail; !strings.Contains(detail, want) {
 			t.Errorf("detail %q lacks %q", detail, want)
@@ -96,11 +97,11 @@ var faults = map[string]func(*testing.T, source){
 	"future time":      clockFault(1, "ahead"),
 	"changed time": func(t *testing.T, s source) {
 		r := s.request(t, Sample{})
-		before := fmt.Sprint(r.Header, r.Body)
+		before := fmt.Sprint(r.Header)
 		for _, values := range r.Header {
 			values[0] = strings.ReplaceAll(values[0], "1700000000", "1700000001")
 		}
-		if fmt.Sprint(r.Header, r.Body) != before {
+		if fmt.Sprint(r.Header) != before {
 			s.refuse(t, r, NoSecretMatched)
 		} else if at := s.signer().Timestamp; at != nil && at.Field == "" {
 			t.Error("no header holds the time")

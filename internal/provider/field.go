@@ -166,7 +166,7 @@ func (f field) read(m *message, allowBool bool) (string, error) {
 		if len(m.request.Header[f.header]) > 1 {
 			return "", fmt.Errorf("%s is repeated", f.name)
 		}
-		value, _ = soleHeader(m.request.Header, f.header)
+		value = soleHeader(m.request.Header, f.header)
 	default:
 		result := gjson.GetBytes(m.document, f.path)
 		var ok bool

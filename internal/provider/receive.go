@@ -31,7 +31,7 @@ const (
 	MethodNotAllowed   Reason = "method_not_allowed"
 	NoSignature        Reason = "no_signature"
 	MalformedSignature Reason = "malformed_signature"
-	NoSecretMatched    Reason = "no_secret_matched" //nolint:gosec // A label.
+	NoSecretMatched    Reason = "no_secret_matched"
 	SecretExpired      Reason = "secret_expired"
 	ClockSkew          Reason = "clock_skew"
 )

@@ -66,7 +66,7 @@ func (s *signature) readClaim(h http.Header) (claim, *Refusal) {
 		return c, refusal
 	}
 	if s.Timestamp.Header != "" {
-		c.timestamp, _ = soleHeader(h, s.Timestamp.Header)
+		c.timestamp = soleHeader(h, s.Timestamp.Header)
 	}
 	var ok bool
 	if c.signedAt, ok = s.Timestamp.parse(c.timestamp); !ok {
@@ -112,11 +112,12 @@ func (s *signature) decode(entry string) ([]byte, bool) {
 	return raw, err == nil && (s.size == 0 || len(raw) == s.size)
 }
 
-func soleHeader(h http.Header, name string) (string, bool) {
+// soleHeader is empty for a repeated header, since a proxy and we might not pick the same one.
+func soleHeader(h http.Header, name string) string {
 	if values := h[name]; len(values) == 1 {
-		return values[0], true
+		return values[0]
 	}
-	return "", false
+	return ""
 }
 
 func (p *Provider) signedMessage(s *signature, r *Request, timestamp string) ([][]byte, *Refusal) {
@@ -138,7 +139,7 @@ func (p *Provider) signedMessage(s *signature, r *Request, timestamp string) ([]
 			}
 			pieces[i] = []byte(signedURL)
 		case partHeader:
-			value, _ := soleHeader(r.Header, part.header)
+			value := soleHeader(r.Header, part.header)
 			if value == "" {
 				return nil, refuse(MalformedSignature, "the signed header %s is missing, empty or repeated", part.header)
 			}
