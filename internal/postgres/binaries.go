@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -111,6 +112,8 @@ func download(ctx context.Context, a account, major int) (string, error) {
 	if err != nil {
 		return "", err
 	}
+
+	slog.InfoContext(ctx, "PostgreSQL is not installed: downloading it", "version", version, "to", home)
 
 	// The library only fetches on its way to running a server. An encoding that initdb refuses stops it just after.
 	const refusedEncoding = "NONE"
