@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/cli"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/envfile"
+	"github.com/hookwell/hookwell/internal/fleet"
+	"github.com/hookwell/hookwell/internal/postgres"
+	"github.com/hookwell/hookwell/internal/standalone"
+	"github.com/hookwell/hookwell/workflows"
+)
+
+type upCommand struct {
+	OnlyInfra bool `help:"Run just PostgreSQL and Temporal, for receivers and workers that you start yourself."`
+}
+
+// machine is one run of `hookwell up`.
+type machine struct {
+	upCommand
+
+	terminal *cli.Terminal
+	env      config.Env
+	log      *slog.Logger
+
+	temporalAddress, uiAddress netip.AddrPort
+}
+
+func (c upCommand) Run(ctx context.Context, terminal *cli.Terminal) error {
+	// Not terminal.Env: the last run's addresses must not become this one's.
+	env, err := config.LoadEnv(ctx)
+	if err != nil {
+		return err
+	}
+	m := &machine{upCommand: c, terminal: terminal, env: env, log: fleet.NewLogger(env.LogLevel)}
+	slog.SetDefault(m.log)
+	if err := m.preflight(ctx); err != nil {
+		return err
+	}
+	// A second signal ends the process at once, which the next start recovers from.
+	defer context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt, syscall.SIGTERM) })()
+
+	err = m.run(ctx)
+	if ctx.Err() != nil {
+		return nil // Being stopped, even while starting, is no failure.
+	}
+	return err
+}
+
+func (m *machine) run(ctx context.Context) error {
+	if err := os.MkdirAll(m.terminal.Data, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	last, err := envfile.Read(m.terminal.Data)
+	if err != nil {
+		return err
+	}
+	m.env.AdminToken = cmp.Or(m.env.AdminToken, last[adminTokenVariable], rand.Text())
+
+	// A shell that has sourced the env file passes our own database's URL back to us.
+	dir := filepath.Join(m.terminal.Data, "postgres")
+	if m.env.DatabaseURL != "" && !postgres.Owns(dir, m.env.DatabaseURL) {
+		return m.serve(ctx)
+	}
+	database, err := postgres.Start(ctx, dir)
+	if errors.Is(err, postgres.ErrInUse) {
+		return fmt.Errorf("another hookwell up is using %s: stop it, or give this one its own --data", m.terminal.Data)
+	} else if err != nil {
+		return err
+	}
+	defer database.Stop()
+	m.env.DatabaseURL = database.URL()
+	return whileAlive(ctx, database, m.serve)
+}
+
+// whileAlive ends work if the database dies, so that a supervisor can start everything again.
+func whileAlive(ctx context.Context, database *postgres.Server, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		<-database.Done()
+		cancel()
+	}()
+	err := work(ctx)
+	select {
+	case <-database.Done():
+		return database.Err()
+	default:
+		return err
+	}
+}
+
+// serve runs all that stands on the database until ctx ends. Temporal stops after the receiver and worker that use it.
+func (m *machine) serve(ctx context.Context) error {
+	if err := db.Migrate(ctx, m.env.DatabaseURL); err != nil {
+		return err
+	}
+	temporal, err := standalone.Start(ctx, standalone.Options{
+		DatabaseURL: m.env.DatabaseURL,
+		Address:     m.temporalAddress,
+		UIAddress:   m.uiAddress,
+		Namespace:   m.env.TemporalNamespace,
+		Keywords:    []string{workflows.SourceAttribute, workflows.AccountAttribute, workflows.TypeAttribute, workflows.StatusAttribute},
+		Log:         m.log,
+	})
+	if err != nil {
+		return err
+	}
+	defer temporal.Stop(context.WithoutCancel(ctx))
+
+	if m.OnlyInfra {
+		if err := m.announce(fleet.Addresses{}); err != nil {
+			return err
+		}
+		<-ctx.Done()
+		return nil
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var announceErr error
+	err = fleet.Run(ctx, m.env, m.log, fleet.Receiver|fleet.Worker, func(addresses fleet.Addresses) {
+		if announceErr = m.announce(addresses); announceErr != nil {
+			cancel()
+		}
+	})
+	return errors.Join(announceErr, err)
+}
