@@ -29,6 +29,8 @@ type Source struct {
 	MaxBody     Size               `yaml:"max_body"`
 	AllowIPs    []Network          `yaml:"allow_ips"`
 	Rate        Rate               `yaml:"rate"`
+	// ExpectEvery is the longest silence that is normal, for the silent-source alert. Zero is any.
+	ExpectEvery Duration `yaml:"expect_every"`
 
 	Require      string            `yaml:"require"`
 	Schemas      map[string]string `yaml:"schemas"`

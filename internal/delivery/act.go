@@ -9,6 +9,7 @@ import (
 	"github.com/hookwell/hookwell/internal/destination"
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/route"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 var errClaimLost = errors.New("the claim on the operation has passed to another worker")
@@ -16,9 +17,11 @@ var errClaimLost = errors.New("the claim on the operation has passed to another 
 var neverSent = destination.Outcome{Result: db.ResultNotDone, Code: "claim_interrupted", Blameless: true, Free: true,
 	Detail: "the connection to the database broke during the claim, and nothing was sent"}
 
-func (e *Engine) act(ctx context.Context, setup *Setup, t *turn) destination.Outcome {
+func (e *Engine) act(ctx context.Context, setup *Setup, t *turn) (outcome destination.Outcome) {
 	c := t.claim
 	began := time.Now()
+	ctx, span := telemetry.Attempting(ctx, c.delivery)
+	defer func() { span.End(outcome.Result, outcome.Code) }()
 	defer func() { c.attempt.Duration = time.Since(began) }()
 
 	action := newAction(setup, c.delivery, c.deadline)
@@ -85,7 +88,7 @@ func (s *Setup) shape(ctx context.Context, name string, in *route.Input) (*route
 
 // whileClaimed commits a change only if the turn's claim is still the operation's.
 func (t *turn) whileClaimed(ctx context.Context, store db.Changer, apply func(entry)) error {
-	return store.Change(ctx, db.Scope{Keys: []event.Key{t.ref.Key}}, func(ledger *db.Ledger) error {
+	return telemetry.Counted(store).Change(ctx, db.Scope{Keys: []event.Key{t.ref.Key}}, func(ledger *db.Ledger) error {
 		d := entry{ledger.Delivery(t.ref), ledger}
 		if d.Delivery == nil || !t.claim.current(d) {
 			return errClaimLost

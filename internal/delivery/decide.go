@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 // RefusalError says why a decision was not applied. It quotes no payload, so it may go into Temporal.
@@ -31,7 +32,7 @@ type Ruling struct {
 // The error is a *RefusalError if the ruling does not fit the event as it now stands, or db.ErrNotFound.
 func Decide(ctx context.Context, store db.Changer, r Ruling) (route string, err error) {
 	var refusal error
-	err = store.Change(ctx, db.Scope{Keys: []event.Key{r.Key}, Bare: true}, func(ledger *db.Ledger) error {
+	err = telemetry.Counted(store).Change(ctx, db.Scope{Keys: []event.Key{r.Key}, Bare: true}, func(ledger *db.Ledger) error {
 		if ledger.Event(r.Key) == nil {
 			return fmt.Errorf("event %s: %w", r.Key, db.ErrNotFound)
 		}

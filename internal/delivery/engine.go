@@ -16,6 +16,7 @@ import (
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 const (
@@ -144,7 +145,7 @@ func change(ctx context.Context, store db.Changer, turns []*turn, gates []string
 	for _, t := range turns {
 		scope.Keys = append(scope.Keys, t.ref.Key)
 	}
-	return store.Change(ctx, scope, func(ledger *db.Ledger) error {
+	return telemetry.Counted(store).Change(ctx, scope, func(ledger *db.Ledger) error {
 		for _, t := range turns {
 			t.again, t.progress = 0, event.Progress{Status: event.Ignored, Released: true}
 			if d := ledger.Delivery(t.ref); d != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 // Finding is what the dispatcher learned about an admitted delivery's workflow.
@@ -31,7 +32,7 @@ func Recover(ctx context.Context, store db.Changer, destinations map[string]conf
 	for a := range findings {
 		scope.Keys = append(scope.Keys, a.Key)
 	}
-	return store.Change(ctx, scope, func(ledger *db.Ledger) error {
+	return telemetry.Counted(store).Change(ctx, scope, func(ledger *db.Ledger) error {
 		for a, finding := range findings {
 			d := entry{ledger.Delivery(a.Ref), ledger}
 			if d.Delivery != nil && d.Stage.Admitted() && d.AdmittedAt.Equal(a.AdmittedAt) && d.Status == a.Status {

@@ -17,6 +17,7 @@ import (
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/ingress"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 // Role is a set of jobs for a process.
@@ -114,6 +115,12 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 	if err := p.health.check(ctx); errors.Is(err, db.ErrNotMigrated) {
 		return err
 	}
+	stopTraces, err := telemetry.StartTraces(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer stopTraces()
+	defer telemetry.SaveTallies(ctx, p.store)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -127,6 +134,7 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 		}
 	}
 	p.group.Go(func() error { return p.awaitSchema(ctx) })
+	p.background(func() { telemetry.KeepTallies(ctx, p.store) })
 	ready(p.addresses)
 
 	for {

@@ -10,6 +10,7 @@ import (
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/ingress"
 	"github.com/hookwell/hookwell/internal/route"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 // loaded is a configuration, built as far as the process's roles need. Nothing uses it until all of it has built.
@@ -44,6 +45,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 		l.close()
 		return nil, err
 	}
+	telemetry.Declare(cfg)
 	return l, nil
 }
 

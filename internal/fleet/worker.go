@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookwell/hookwell/activities"
 	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/telemetry"
 	"github.com/hookwell/hookwell/workflows"
 )
 
@@ -33,6 +34,7 @@ func (w *worker) use(l *loaded) {
 
 func (w *worker) start(ctx context.Context) (err error) {
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", telemetry.Handler())
 	mux.HandleFunc("GET /healthz", serveLiveness)
 	mux.HandleFunc("GET /readyz", func(rw http.ResponseWriter, r *http.Request) {
 		if !w.polling.Load() {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
 // Receiver answers providers.
@@ -104,6 +105,7 @@ func compressed(header http.Header) bool {
 
 // receive answers an authentic request, or returns why it cannot.
 func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
+	began := time.Now()
 	body := body{budget: at.budget}
 	defer body.release()
 	switch err := body.read(c.Writer, c.Request, at.maxBody); {
@@ -134,7 +136,7 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 		r.sightings.note(db.Subject{Kind: db.SightingSecret, Source: at.name, Account: at.account, Name: accepted.Secret}, "", now)
 	}
 	if len(accepted.Events) > 0 {
-		if no := r.store(c.Request.Context(), Arrivals(at.name, at.account, db.OriginWebhook, accepted), len(body.bytes)); no != nil {
+		if no := r.store(c.Request.Context(), began, Arrivals(at.name, at.account, db.OriginWebhook, accepted), len(body.bytes)); no != nil {
 			return no
 		}
 	}
@@ -143,7 +145,8 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 }
 
 // store commits even if the sender has hung up: the event is authentic, and may never be sent again.
-func (r *Receiver) store(ctx context.Context, arrivals []*db.Arrival, size int) *refusal {
+func (r *Receiver) store(ctx context.Context, began time.Time, arrivals []*db.Arrival, size int) *refusal {
+	defer telemetry.Receiving(began, arrivals).End()
 	if err := r.committer.commit(arrivals, size); errors.Is(err, errOverloaded) {
 		return &refusal{http.StatusServiceUnavailable, "overloaded", "too many events were waiting for the database"}
 	} else if err != nil {
@@ -175,6 +178,7 @@ func (r *Receiver) refuse(c *gin.Context, at endpoint, no *refusal) {
 		subject.Source = at.name
 	}
 	r.sightings.note(subject, no.detail, time.Now())
+	telemetry.Refused(subject.Source, no.reason)
 	if r.refusalLog.Allow() {
 		r.log.WarnContext(c.Request.Context(), "refused",
 			"source", subject.Source, "account", subject.Account, "status", no.status, "reason", no.reason, "detail", no.detail)

@@ -1,0 +1,69 @@
+package telemetry
+
+import (
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/hookwell/hookwell/db"
+)
+
+// Refused counts a request that was turned away. source is empty unless it is a configured one.
+func Refused(source, reason string) { refusals.WithLabelValues(source, reason).Inc() }
+
+// Reception is one authentic request on its way to the commit.
+type Reception struct {
+	began    time.Time
+	arrivals []*db.Arrival
+	span     trace.Span
+}
+
+// Receiving is for the events of one request, before they are stored: it puts the trace among their headers.
+// Each request starts a trace of its own, so a sender can neither join one nor force sampling.
+func Receiving(began time.Time, arrivals []*db.Arrival) Reception {
+	r := Reception{began: began, arrivals: arrivals}
+	if t := tracing.Load(); t != nil {
+		var ctx context.Context
+		ctx, r.span = t.Start(context.Background(), "receive "+arrivals[0].Source, trace.WithTimestamp(began), trace.WithSpanKind(trace.SpanKindServer))
+		for _, a := range arrivals {
+			a.Headers = withTrace(ctx, a.Headers)
+		}
+	}
+	return r
+}
+
+// End is for when the commit has succeeded or failed.
+func (r Reception) End() {
+	first, stored := r.arrivals[0], Stored(r.arrivals)
+	if stored {
+		ackTime.WithLabelValues(first.Source).Observe(time.Since(r.began).Seconds())
+	}
+	if r.span == nil {
+		return
+	}
+	r.span.SetAttributes(eventAttributes(&first.Event)...)
+	r.span.SetAttributes(attribute.String("hookwell.receipt", string(first.Receipt)), attribute.Int("hookwell.events", len(r.arrivals)))
+	if !stored {
+		r.span.SetStatus(codes.Error, "not stored")
+	}
+	r.span.End()
+}
+
+// Stored counts the arrivals that the inbox took, and reports whether that was all of them.
+func Stored(arrivals []*db.Arrival) (all bool) {
+	all = true
+	for _, a := range arrivals {
+		if a.Receipt == "" {
+			all = false
+			continue
+		}
+		received.WithLabelValues(a.Source, string(a.Receipt)).Inc()
+		if a.Receipt == db.ReceiptNew {
+			Tally(db.MeasureAccepted, a.Source, 1)
+		}
+	}
+	return all
+}
