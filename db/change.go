@@ -74,11 +74,21 @@ LEFT JOIN hookwell.operations h ON h.id = r.held_by AND (h.lease_until IS NOT NU
 LEFT JOIN hookwell.gates g ON g.destination = d.destination
 WHERE e.key = ANY ($1)`
 
-func changeLedger(ctx context.Context, conn *pgx.Conn, read *pgx.Batch, scope Scope, change func(*Ledger) error) error {
-	l := &Ledger{
+func newLedger() *Ledger {
+	return &Ledger{
 		InFlight: map[string]int{}, events: map[event.Key]*Event{}, deliveries: map[event.Key][]*Delivery{},
 		operations: tracked[event.Hash, Operation]{}, resources: tracked[event.Hash, Resource]{}, gates: tracked[string, Gate]{},
 	}
+}
+
+func (l *Ledger) sortDeliveries() {
+	for _, deliveries := range l.deliveries {
+		slices.SortFunc(deliveries, func(a, b *Delivery) int { return cmp.Compare(a.Plan.Route, b.Plan.Route) })
+	}
+}
+
+func changeLedger(ctx context.Context, conn *pgx.Conn, read *pgx.Batch, scope Scope, change func(*Ledger) error) error {
+	l := newLedger()
 	keys := keyColumn(scope.Keys)
 	read.Queue(lockEvents, keys)
 	if scope.Bare {
@@ -100,9 +110,7 @@ func changeLedger(ctx context.Context, conn *pgx.Conn, read *pgx.Batch, scope Sc
 	if err := conn.SendBatch(ctx, read).Close(); err != nil {
 		return fmt.Errorf("lock the ledger: %w", err)
 	}
-	for _, deliveries := range l.deliveries {
-		slices.SortFunc(deliveries, func(a, b *Delivery) int { return cmp.Compare(a.Plan.Route, b.Plan.Route) })
-	}
+	l.sortDeliveries()
 	if err := change(l); err != nil {
 		return err
 	}

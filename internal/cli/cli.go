@@ -40,6 +40,8 @@ type commands struct {
 	Migrate migrateCommand `cmd:"" help:"Bring the database up to this build's schema."`
 	Send    sendCommand    `cmd:"" help:"Sign an event as its provider would, and send it to the receiver."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+
+	Operate operatorCommands `embed:""`
 }
 
 // Main runs one command and returns the exit code.
@@ -59,7 +61,7 @@ func Run(ctx context.Context, terminal Terminal, args []string, extra ...kong.Op
 	parser, err := kong.New(all, append([]kong.Option{
 		kong.Name("hookwell"), kong.Description("A gateway for inbound webhooks."), kong.Writers(terminal.Out, terminal.Err),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&all.Terminal),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(&all.Terminal), kong.BindToProvider(all.API),
 	}, extra...)...)
 	if err != nil {
 		return err

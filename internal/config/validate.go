@@ -67,6 +67,7 @@ func (c *Config) validate() error {
 	for name, route := range Sorted(c.Routes) {
 		ps.route(c, name, route)
 	}
+	ps.admin(c.At("admin"), c.Admin)
 	return errors.Join(ps...)
 }
 

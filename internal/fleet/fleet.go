@@ -44,8 +44,10 @@ type process struct {
 	store *db.Store
 	// doorStore is for ingress alone, so that no other work can delay a reply.
 	doorStore *db.Store
-	temporal  client.Client
-	health    *health
+	// adminStore keeps a slow search from holding up deliveries.
+	adminStore *db.Store
+	temporal   client.Client
+	health     *health
 	// addresses is filled in as the roles start to listen.
 	addresses Addresses
 	group     *errgroup.Group
@@ -103,6 +105,10 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 		return err
 	}
 	defer p.doorStore.Close()
+	if p.adminStore, err = p.store.Split(adminPoolSize); err != nil {
+		return err
+	}
+	defer p.adminStore.Close()
 	if p.temporal, err = newTemporalClient(env, log); err != nil {
 		return err
 	}

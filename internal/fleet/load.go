@@ -6,6 +6,7 @@ import (
 	"log/slog"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/ingress"
@@ -21,6 +22,7 @@ type loaded struct {
 	// A receiver's.
 	sources     *ingress.Sources
 	certificate *tls.Certificate
+	admin       *admin.Setup
 	// A worker's.
 	setup *delivery.Setup
 }
@@ -36,6 +38,8 @@ func (p *process) load(roles Role) (*loaded, error) {
 	if roles&Receiver != 0 {
 		l.sources, err = ingress.NewSources(cfg, p.env.MaxBuffered, p.log)
 		problems = append(problems, err, p.loadCertificate(l))
+		l.admin, err = admin.NewSetup(cfg, l.rules, p.env)
+		problems = append(problems, err)
 	}
 	if roles&Worker != 0 {
 		l.setup, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/dispatch"
 	"github.com/hookwell/hookwell/internal/ingress"
 )
@@ -17,12 +18,14 @@ type receiver struct {
 	*process
 	door       *ingress.Receiver
 	dispatcher *dispatch.Dispatcher
+	admin      *admin.Service
 	current    atomic.Pointer[loaded]
 }
 
 func newReceiver(p *process) *receiver {
 	r := &receiver{process: p, dispatcher: dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log)}
 	r.door = ingress.New(p.doorStore, p.log, r.dispatcher.Stored)
+	r.admin = admin.New(p.adminStore, p.temporal, p.env, p.log, r.dispatcher)
 	return r
 }
 
@@ -31,6 +34,7 @@ func (r *receiver) use(l *loaded) {
 	// Rules first, so that an event from a new source finds its routes.
 	r.dispatcher.Use(l.config, l.rules)
 	r.door.Use(l.sources)
+	r.admin.Use(l.admin)
 }
 
 func (r *receiver) start(ctx context.Context) (err error) {
@@ -50,7 +54,7 @@ func (r *receiver) start(ctx context.Context) (err error) {
 	}
 	r.background(func() { r.door.Run(writing) })
 	r.background(func() { r.dispatcher.Run(ctx, r.door.Pressed) })
-	return nil
+	return r.startAdmin(ctx)
 }
 
 func (r *receiver) tlsConfig() *tls.Config {

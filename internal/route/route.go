@@ -31,6 +31,11 @@ type order struct {
 // maxBatchedBody bounds the memory of a batch, which holds many bodies at once.
 const maxBatchedBody = 256 << 10
 
+// TakesType reports whether the route's types include this one.
+func (r *Route) TakesType(eventType string) bool {
+	return r.types == nil || r.types.MatchString(eventType)
+}
+
 // Shapes reports whether the route sends something other than the stored bytes.
 func (r *Route) Shapes() bool { return r.transform != nil || r.refresh != nil }
 
@@ -56,7 +61,7 @@ func (r *Route) Transform(in *Input) (*Input, error) {
 
 // plan reports whether the route wants the event. If a rule fails it does, and the plan says why it cannot have it.
 func (r *Route) plan(in *Input) (plan db.Plan, wanted bool) {
-	if r.types != nil && !r.types.MatchString(in.Event.Type) {
+	if !r.TakesType(in.Event.Type) {
 		return plan, false
 	}
 	wanted, err := r.when.holds(in)

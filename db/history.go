@@ -1,0 +1,180 @@
+package db
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Record is an event and its deliveries as they stood at one moment, read without locks.
+type Record struct {
+	Event
+	Deliveries []*Delivery
+}
+
+// Status is derived, never stored.
+func (r *Record) Status() event.Status {
+	switch r.Routing {
+	case RoutingNew:
+		return event.Pending
+	case RoutingQuarantined:
+		return event.Quarantined
+	case RoutingIgnored:
+		return event.Ignored
+	default:
+		return event.Overall(column(r.Deliveries, func(d *Delivery) event.Status { return d.Status }))
+	}
+}
+
+func readDeliveries(ctx context.Context, conn *pgx.Conn, records []*Record) error {
+	l := newLedger()
+	batch := &pgx.Batch{}
+	eachRow(batch.Queue(selectLedger, column(records, func(r *Record) string { return string(r.Key) })), l.scanDelivery)
+	if err := conn.SendBatch(ctx, batch).Close(); err != nil {
+		return err
+	}
+	l.sortDeliveries()
+	for _, r := range records {
+		r.Deliveries = l.Deliveries(r.Key)
+	}
+	return nil
+}
+
+// History is everything on record about one event, but for its bytes.
+type History struct {
+	*Record
+	// Size is the payload's, or nil if it has gone.
+	Size *int
+	// Fault says how the event broke its contract, and may quote it.
+	Fault string
+	// Batches has the workflow ID of each route that was last sent in a batch.
+	Batches map[string]string
+	// Attempts has the first and the latest of each route, oldest first.
+	Attempts []Attempt
+	Repeats  []Repeat
+	// Audit is newest first.
+	Audit []AuditRecord
+}
+
+// Repeat counts an event's later copies that have one content.
+type Repeat struct {
+	// Digest is empty for conflicts that there was no room to keep.
+	Digest          []byte
+	Copies          int64
+	FirstAt, LastAt time.Time
+	Secret, Type    string
+	// Kept reports whether the bytes are stored.
+	Kept bool
+}
+
+// historyLines bounds the attempts of a route, and the audit entries, in a History.
+const historyLines = 100
+
+// History returns ErrNotFound if no event has the key.
+func (s *Store) History(ctx context.Context, key event.Key) (*History, error) {
+	h := &History{Batches: map[string]string{}}
+	err := s.withConn(ctx, func(conn *pgx.Conn) error {
+		records, err := search(ctx, conn, Filter{Key: key}, Position{}, 1)
+		if err != nil {
+			return err
+		} else if len(records) == 0 {
+			return ErrNotFound
+		}
+		h.Record = records[0]
+		return conn.SendBatch(ctx, h.reads()).Close()
+	})
+	if err != nil {
+		return nil, fmt.Errorf("event %s: %w", key, err)
+	}
+	return h, nil
+}
+
+func (h *History) reads() *pgx.Batch {
+	batch := &pgx.Batch{}
+	eachRow(batch.Queue(`SELECT octet_length(body), fault FROM hookwell.payloads WHERE event = $1`, h.Seq),
+		func(row pgx.Row) error { return row.Scan(&h.Size, (*nullText)(&h.Fault)) })
+	eachRow(batch.Queue(`SELECT route, batch FROM hookwell.deliveries WHERE event = $1 AND batch IS NOT NULL AND attempts <= 1`, h.Seq),
+		func(row pgx.Row) error {
+			var route, workflow string
+			err := row.Scan(&route, &workflow)
+			h.Batches[route] = workflow
+			return err
+		})
+	collect(batch.Queue(`
+		SELECT a.event, a.route, number, started_at, duration, result, a.code, generation, a.detail
+		FROM hookwell.attempts a JOIN hookwell.deliveries d USING (event, route)
+		WHERE a.event = $1 AND (number = 1 OR number > d.attempts - $2) ORDER BY a.route, number`, h.Seq, historyLines), &h.Attempts)
+	collect(batch.Queue(`SELECT digest, copies, first_at, last_at, secret, type, body IS NOT NULL
+		FROM hookwell.repeats WHERE event = $1 ORDER BY digest`, h.Seq), &h.Repeats)
+	collect(batch.Queue(selectAudit+`WHERE subject = $1 ORDER BY subject DESC, id DESC LIMIT $2`, string(h.Key), historyLines), &h.Audit)
+	return batch
+}
+
+// collect reads a queued statement's rows into structs whose fields are in the order of its columns.
+func collect[Row any](query *pgx.QueuedQuery, into *[]Row) {
+	query.Query(func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+		return err
+	})
+}
+
+// selectAll is collect for a statement on its own.
+func selectAll[Row any](ctx context.Context, s *Store, what, statement string, args ...any) ([]Row, error) {
+	var rows []Row
+	batch := newBatch()
+	collect(batch.Queue(statement, args...), &rows)
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	return rows, nil
+}
+
+// selectOne is selectAll for one row. Without one it returns ErrNotFound.
+func selectOne[Row any](ctx context.Context, s *Store, what, statement string, args ...any) (row Row, err error) {
+	rows, err := selectAll[Row](ctx, s, what, statement, args...)
+	if err != nil {
+		return row, err
+	} else if len(rows) == 0 {
+		return row, fmt.Errorf("%s: %w", what, ErrNotFound)
+	}
+	return rows[0], nil
+}
+
+// Payload returns what the sender wrote, or ErrNotFound if it has gone.
+func (s *Store) Payload(ctx context.Context, seq int64) (Payload, error) {
+	return selectOne[Payload](ctx, s, "read the payload", `SELECT headers, body FROM hookwell.payloads WHERE event = $1`, seq)
+}
+
+// ConflictPayload returns the bytes of one of an event's conflicts, or ErrNotFound if they are not kept.
+func (s *Store) ConflictPayload(ctx context.Context, seq int64, digest []byte) (Payload, error) {
+	return selectOne[Payload](ctx, s, "read the conflict",
+		`SELECT headers, body FROM hookwell.repeats WHERE event = $1 AND digest = $2 AND body IS NOT NULL`, seq, digest)
+}
+
+// AuditRecord is a line of the audit log.
+type AuditRecord struct {
+	ID int64
+	At time.Time
+	AuditEntry
+}
+
+const selectAudit = `SELECT id, at, actor, action, subject, reason, detail FROM hookwell.audit `
+
+// AuditLog returns the newest entries before an ID, about one subject or, if that is empty, all.
+func (s *Store) AuditLog(ctx context.Context, subject string, before int64, limit int) ([]AuditRecord, error) {
+	if subject == "" {
+		return selectAll[AuditRecord](ctx, s, "read the audit log", selectAudit+`WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+	}
+	return selectAll[AuditRecord](ctx, s, "read the audit log",
+		selectAudit+`WHERE subject = ANY ($3) AND id < $1 ORDER BY subject DESC, id DESC LIMIT $2`, before, limit, []string{subject})
+}
+
+// Sightings returns the totals of one kind, the latest first.
+func (s *Store) Sightings(ctx context.Context, kind string) ([]Sighting, error) {
+	return selectAll[Sighting](ctx, s, "read sightings", `
+		SELECT kind, source, account, name, count, first_at, last_at, detail FROM hookwell.sightings WHERE kind = $1 ORDER BY last_at DESC`, kind)
+}

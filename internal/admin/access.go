@@ -1,0 +1,97 @@
+package admin
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/config"
+)
+
+// Caller is who is asking.
+type Caller struct {
+	Name string      `json:"name"`
+	Role config.Role `json:"role"`
+}
+
+// Operator reports whether the caller may change things and see payloads.
+func (c Caller) Operator() bool { return c.Role == config.RoleOperator }
+
+func (c Caller) may(action string) error {
+	if !c.Operator() {
+		return refuse(http.StatusForbidden, "the token %q is a viewer's: it takes an operator to %s", c.Name, action)
+	}
+	return nil
+}
+
+// mayWithReason is may for what must be explained in the audit log.
+func (c Caller) mayWithReason(action, reason string) error {
+	if err := c.may(action); err != nil || strings.TrimSpace(reason) != "" {
+		return err
+	}
+	return invalid("give a reason to %s: it goes in the audit log", action)
+}
+
+// sensitive hides from a viewer text that can quote a payload.
+func (c Caller) sensitive(text string) string {
+	if !c.Operator() {
+		return ""
+	}
+	return text
+}
+
+type token struct {
+	Caller
+	digest  [sha256.Size]byte
+	expires time.Time
+}
+
+// minTokenBytes keeps a named token from being guessed.
+const minTokenBytes = 16
+
+func tokenDigest(secret string) [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.TrimSpace(secret)))
+}
+
+func loadTokens(cfg *config.Config, env config.Env) ([]token, error) {
+	var tokens []token
+	if strings.TrimSpace(env.AdminToken) != "" {
+		tokens = append(tokens, token{Caller: Caller{config.EnvTokenName, config.RoleOperator}, digest: tokenDigest(env.AdminToken)})
+	}
+	var problems []error
+	for name, configured := range config.Sorted(cfg.Admin.Tokens) {
+		at := cfg.At("admin", "tokens", name, "secret")
+		secret, err := at.Resolve(*configured.Secret)
+		next := token{Caller{name, configured.Role}, tokenDigest(secret), configured.Secret.Expires.Time}
+		switch same := slices.IndexFunc(tokens, func(t token) bool { return t.digest == next.digest }); {
+		case err != nil:
+			problems = append(problems, err)
+		case len(strings.TrimSpace(secret)) < minTokenBytes:
+			problems = append(problems, at.Problem("a token has at least %d characters: `openssl rand -hex 32` makes one", minTokenBytes))
+		case same >= 0:
+			problems = append(problems, at.Problem("this is also the token of %s: give each its own", tokens[same].Name))
+		default:
+			tokens = append(tokens, next)
+		}
+	}
+	return tokens, errors.Join(problems...)
+}
+
+// Authenticate says whose token this is.
+func (s *Service) Authenticate(secret string) (Caller, error) {
+	tokens, digest := s.setup.Load().tokens, tokenDigest(secret)
+	if len(tokens) == 0 {
+		return Caller{}, refuse(http.StatusUnauthorized,
+			"the receiver has no admin token, so it refuses everyone: start it with HOOKWELL_ADMIN_TOKEN, or add admin.tokens to its configuration")
+	}
+	for _, t := range tokens {
+		if subtle.ConstantTimeCompare(t.digest[:], digest[:]) == 1 && (t.expires.IsZero() || time.Now().Before(t.expires)) {
+			return t.Caller, nil
+		}
+	}
+	return Caller{}, refuse(http.StatusUnauthorized, "the admin token is missing, wrong or expired")
+}

@@ -1,0 +1,110 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/gorilla/schema"
+)
+
+// Prefix starts the path of everything in the API.
+const Prefix = "/api/v1"
+
+const maxRequestBytes = 64 << 10
+
+// endpoint is a method of the service as it travels. The server, the client and the OpenAPI document are all made from it.
+// A GET has its request in the query, and a POST in a JSON body. So a key, which has slashes and escapes of its own, is never in a path.
+type endpoint[Request, Reply any] struct {
+	signature
+	call func(*Service, context.Context, Caller, Request) (Reply, error)
+}
+
+type signature struct {
+	method, path, summary string
+	request, reply        reflect.Type
+}
+
+type operation interface {
+	describe() signature
+	answer(*Service, Caller, *http.Request) (any, error)
+}
+
+// operations has every endpoint.
+var operations []operation
+
+func define[Request, Reply any](method, path, summary string, call func(*Service, context.Context, Caller, Request) (Reply, error)) endpoint[Request, Reply] {
+	e := endpoint[Request, Reply]{signature{method, Prefix + path, summary, reflect.TypeFor[Request](), reflect.TypeFor[Reply]()}, call}
+	operations = append(operations, e)
+	return e
+}
+
+func (s signature) describe() signature { return s }
+
+func (e endpoint[Request, Reply]) answer(s *Service, caller Caller, r *http.Request) (any, error) {
+	var request Request
+	var err error
+	if e.method == http.MethodGet {
+		query := schema.NewDecoder()
+		query.SetAliasTag("json")
+		err = query.Decode(&request, r.URL.Query())
+	} else {
+		// A misspelt filter must not select everything.
+		body := json.NewDecoder(r.Body)
+		body.DisallowUnknownFields()
+		err = body.Decode(&request)
+	}
+	if err != nil {
+		return nil, invalid("the request does not fit %s/openapi.json: %v", Prefix, err)
+	}
+	return e.call(s, r.Context(), caller, request)
+}
+
+// Handler serves the API under Prefix. Everything in it needs a bearer token.
+func Handler(s *Service) http.Handler {
+	mux := http.NewServeMux()
+	handle := func(pattern string, answer func(*Service, Caller, *http.Request) (any, error)) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			var reply any
+			caller, err := s.Authenticate(bearerToken(r))
+			if err == nil {
+				reply, err = answer(s, caller, r)
+			}
+			s.respond(w, r, reply, err)
+		})
+	}
+	for _, op := range operations {
+		handle(op.describe().method+" "+op.describe().path, op.answer)
+	}
+	handle("/", func(_ *Service, _ Caller, r *http.Request) (any, error) {
+		return nil, refuse(http.StatusNotFound, "the API has no %s %s: %s/openapi.json lists what it has", r.Method, r.URL.EscapedPath(), Prefix)
+	})
+	return http.MaxBytesHandler(mux, maxRequestBytes)
+}
+
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
+	}
+	return ""
+}
+
+func (s *Service) respond(w http.ResponseWriter, r *http.Request, reply any, err error) {
+	if r.Context().Err() != nil {
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	if err != nil {
+		refusal := s.Explain(err)
+		if refusal.Status == http.StatusUnauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		w.WriteHeader(refusal.Status)
+		reply = refusal
+	}
+	_ = json.NewEncoder(w).Encode(reply) // it fails only if the caller has gone
+}

@@ -1,0 +1,67 @@
+package admin
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/gorilla/schema"
+)
+
+// Client calls the API. Its methods are the service's, and a refusal is an *Error.
+type Client struct {
+	// URL is the admin port's, without Prefix.
+	URL   string
+	Token string
+}
+
+func (e endpoint[Request, Reply]) send(ctx context.Context, c Client, request Request) (reply Reply, err error) {
+	r, err := e.newRequest(ctx, c, request)
+	if err != nil {
+		return reply, err
+	}
+	response, err := http.DefaultClient.Do(r)
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		// Its own message has the query, which can name a person.
+		return reply, fmt.Errorf("no admin API answers at %s: is `hookwell up` or a receiver running, and HOOKWELL_ADMIN_URL right? (%w)", c.URL, failure.Err)
+	} else if err != nil {
+		return reply, err
+	}
+	defer response.Body.Close()
+	body, refusal := json.NewDecoder(response.Body), &Error{Status: response.StatusCode}
+	if response.StatusCode == http.StatusOK && body.Decode(&reply) == nil {
+		return reply, nil
+	} else if body.Decode(refusal) != nil || refusal.Message == "" {
+		refusal.Message = fmt.Sprintf("%s answered %d, and not as the admin API would: check HOOKWELL_ADMIN_URL", c.URL, response.StatusCode)
+	}
+	return reply, refusal
+}
+
+func (e endpoint[Request, Reply]) newRequest(ctx context.Context, c Client, request Request) (*http.Request, error) {
+	var body bytes.Buffer
+	var err error
+	query := url.Values{}
+	if e.method == http.MethodGet {
+		encoder := schema.NewEncoder()
+		encoder.SetAliasTag("json")
+		err = encoder.Encode(request, query)
+	} else {
+		err = json.NewEncoder(&body).Encode(request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := http.NewRequestWithContext(ctx, e.method, strings.TrimRight(c.URL, "/")+e.path, &body)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a URL: write HOOKWELL_ADMIN_URL like http://127.0.0.1:8081", c.URL)
+	}
+	r.URL.RawQuery = query.Encode()
+	r.Header.Set("Authorization", "Bearer "+strings.TrimSpace(c.Token))
+	r.Header.Set("Content-Type", "application/json")
+	return r, nil
+}

@@ -1,0 +1,74 @@
+package admin
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// ReconcileRequest is a decision about an event that is unknown, dead or failed.
+type ReconcileRequest struct {
+	Key event.Key `json:"key"`
+	event.Decision
+}
+
+// Reconciled names the delivery that a decision settled.
+type Reconciled struct {
+	Key      event.Key     `json:"key"`
+	Route    string        `json:"route"`
+	Decision event.Verdict `json:"decision"`
+}
+
+// Reconcile applies a decision, by compare-and-set.
+func (s *Service) Reconcile(ctx context.Context, caller Caller, request ReconcileRequest) (Reconciled, error) {
+	if err := caller.mayWithReason("reconcile", request.Reason); err != nil {
+		return Reconciled{}, err
+	}
+	key, err := parseKey(request.Key)
+	if err != nil {
+		return Reconciled{}, err
+	}
+	route, err := delivery.Decide(ctx, s.store, delivery.Ruling{Decision: request.Decision, Key: key, Actor: caller.Name, CloseAtRest: true})
+	s.dispatcher.Changed()
+	return Reconciled{Key: key, Route: route, Decision: request.Verdict}, err
+}
+
+// PauseRequest names a destination to pause or resume.
+type PauseRequest struct {
+	Destination string `json:"destination"`
+	Reason      string `json:"reason,omitempty"`
+}
+
+// Paused says whether a destination is paused.
+type Paused struct {
+	Destination string `json:"destination"`
+	Paused      bool   `json:"paused"`
+}
+
+// Pause holds a destination's work across the fleet. Attempts under way finish.
+func (s *Service) Pause(ctx context.Context, caller Caller, request PauseRequest) (Paused, error) {
+	return s.setPaused(ctx, caller, "pause", request, true)
+}
+
+// Resume ends a pause.
+func (s *Service) Resume(ctx context.Context, caller Caller, request PauseRequest) (Paused, error) {
+	return s.setPaused(ctx, caller, "resume", request, false)
+}
+
+func (s *Service) setPaused(ctx context.Context, caller Caller, action string, request PauseRequest, paused bool) (Paused, error) {
+	if err := caller.may(action); err != nil {
+		return Paused{}, err
+	}
+	name, destinations := request.Destination, s.Config().Destinations
+	if _, ok := destinations[name]; !ok {
+		return Paused{}, refuse(http.StatusNotFound, "no destination is called %q: choose from %v", name, slices.Sorted(maps.Keys(destinations)))
+	}
+	err := s.store.SetPaused(ctx, name, paused, db.AuditEntry{Actor: caller.Name, Action: action, Subject: name, Reason: request.Reason})
+	s.dispatcher.Changed()
+	return Paused{Destination: name, Paused: paused}, err
+}

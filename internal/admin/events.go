@@ -1,0 +1,118 @@
+package admin
+
+import (
+	"context"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Event is an event and where each of its deliveries stands.
+type Event struct {
+	Key        event.Key    `json:"key"`
+	Source     string       `json:"source"`
+	Account    string       `json:"account"`
+	ID         string       `json:"id"`
+	Type       string       `json:"type"`
+	Status     event.Status `json:"status"`
+	Reason     string       `json:"reason,omitempty" jsonschema:"Why it is ignored or quarantined."`
+	ReceivedAt time.Time    `json:"received_at"`
+	Origin     db.Origin    `json:"origin"`
+	Secret     string       `json:"secret" jsonschema:"The name of the secret that verified it."`
+	Deliveries []Delivery   `json:"deliveries"`
+}
+
+// Delivery is one route's work for an event.
+type Delivery struct {
+	Route          string       `json:"route"`
+	Destination    string       `json:"destination"`
+	Status         event.Status `json:"status"`
+	Code           string       `json:"code,omitempty" jsonschema:"Why it has its status, in a word."`
+	Attempts       int          `json:"attempts"`
+	IdempotencyKey string       `json:"idempotency_key,omitempty"`
+	Generation     int          `json:"generation" jsonschema:"How many times its operation has been redone."`
+	InDoubt        bool         `json:"in_doubt,omitempty" jsonschema:"A send of its operation may or may not have had its effect."`
+	Related        event.Key    `json:"related,omitempty" jsonschema:"The event that did its operation first, made it stale, or holds it up."`
+	NextAttempt    time.Time    `json:"next_attempt,omitzero"`
+	ChangedAt      time.Time    `json:"changed_at"`
+	Operation      string       `json:"operation,omitempty" jsonschema:"For operators only."`
+	Resource       string       `json:"resource,omitempty" jsonschema:"For operators only."`
+	Detail         string       `json:"detail,omitempty" jsonschema:"For operators only."`
+	Log            []Attempt    `json:"attempt_log,omitempty" jsonschema:"The first attempt and the latest hundred. Not in lists."`
+}
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	Number     int       `json:"number"`
+	StartedAt  time.Time `json:"started_at"`
+	DurationMS float64   `json:"duration_ms"`
+	Result     db.Result `json:"result"`
+	Code       string    `json:"code"`
+	Generation int       `json:"generation"`
+	Detail     string    `json:"detail,omitempty" jsonschema:"A piece of the reply or error. For operators only."`
+}
+
+// EventsRequest asks for a page of events.
+type EventsRequest struct {
+	Filter
+	Cursor string `json:"cursor,omitempty" jsonschema:"The previous page's next."`
+	Limit  int    `json:"limit,omitempty" jsonschema:"50 by default, and at most 1000."`
+}
+
+// EventPage is events, newest first.
+type EventPage struct {
+	Events []Event `json:"events"`
+	Next   string  `json:"next,omitempty" jsonschema:"Absent on the last page."`
+}
+
+// Events searches the inbox.
+func (s *Service) Events(ctx context.Context, caller Caller, request EventsRequest) (page EventPage, err error) {
+	filter, err := request.parse()
+	if err != nil {
+		return page, err
+	}
+	after, err := parseCursor(request.Cursor)
+	if err != nil {
+		return page, err
+	}
+	limit, err := pageSize(request.Limit)
+	if err != nil {
+		return page, err
+	}
+	records, err := s.store.Search(ctx, filter, after, limit+1)
+	if len(records) > limit {
+		records = records[:limit]
+		page.Next = formatCursor(records[limit-1].Position())
+	}
+	page.Events = convert(records, caller.event)
+	return page, err
+}
+
+func (c Caller) event(r *db.Record) Event {
+	return Event{
+		Key: r.Key, Source: r.Source, Account: r.Account, ID: r.ID, Type: r.Type, Status: r.Status(), Reason: r.Reason,
+		ReceivedAt: r.ReceivedAt.UTC(), Origin: r.Origin, Secret: r.Secret, Deliveries: convert(r.Deliveries, c.delivery),
+	}
+}
+
+func (c Caller) delivery(d *db.Delivery) Delivery {
+	shown := Delivery{
+		Route: d.Plan.Route, Destination: d.Plan.Destination, Status: d.Status, Code: delivery.Why(d), Attempts: d.Attempts,
+		Related: d.Related, NextAttempt: d.NextAt.UTC(), ChangedAt: d.ChangedAt.UTC(),
+		Operation: c.sensitive(d.Plan.OperationName), Resource: c.sensitive(d.Plan.ResourceName), Detail: c.sensitive(d.Detail),
+	}
+	if op := d.Operation; op != nil {
+		shown.IdempotencyKey = event.IdempotencyKey(d.Event.Source, d.Event.Account, op.ID, op.Generation)
+		shown.Generation, shown.InDoubt = op.Generation, op.InDoubt()
+	}
+	return shown
+}
+
+func (c Caller) attempt(a db.Attempt) Attempt {
+	return Attempt{
+		Number: a.Number, StartedAt: a.StartedAt.UTC(), DurationMS: float64(a.Duration.Microseconds()) / 1000,
+		Result: a.Result, Code: a.Code, Generation: a.Generation, Detail: c.sensitive(a.Detail),
+	}
+}

@@ -1,0 +1,99 @@
+package admin
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Filter selects the events that match every field that is set.
+type Filter struct {
+	Source      string       `json:"source,omitempty"`
+	Account     string       `json:"account,omitempty"`
+	Type        string       `json:"type,omitempty" jsonschema:"A * stands for any text."`
+	Status      event.Status `json:"status,omitempty" jsonschema:"With destination, the status of the deliveries to it."`
+	Destination string       `json:"destination,omitempty"`
+	Since       string       `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date in UTC, or an age such as 6h or 30d."`
+	Until       string       `json:"until,omitempty" jsonschema:"Like since, and exclusive."`
+	Ref         string       `json:"ref,omitempty" jsonschema:"A business ID, such as a customer's."`
+	Secret      string       `json:"secret,omitempty" jsonschema:"The name of the secret that verified the event."`
+}
+
+func (f Filter) parse() (parsed db.Filter, err error) {
+	// Stored text went through Printable, so what is searched for must too.
+	text := func(s string) string { return event.Printable(s, event.MaxIDBytes) }
+	parsed = db.Filter{
+		Source: text(f.Source), Account: text(f.Account), Type: event.Printable(f.Type, event.MaxTypeBytes),
+		Status: f.Status, Destination: text(f.Destination), Secret: text(f.Secret),
+	}
+	if f.Status != "" && !slices.Contains(event.Statuses(), f.Status) {
+		return parsed, invalid("no event has the status %q: choose from %v", f.Status, event.Statuses())
+	}
+	if f.Ref != "" {
+		parsed.Ref = event.Reference(f.Ref)
+	}
+	if parsed.Since, err = ParseTime(f.Since); err != nil {
+		return parsed, err
+	}
+	if parsed.Until, err = ParseTime(f.Until); err == nil && f.Until != "" && !parsed.Since.Before(parsed.Until) {
+		err = invalid("since must be earlier than until")
+	}
+	return parsed, err
+}
+
+// ParseTime reads a time, which is in UTC unless it says otherwise, or an age. Empty text is the zero time.
+func ParseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	var age config.Duration
+	if age.UnmarshalText([]byte(text)) == nil {
+		return time.Now().Add(-age.Std()), nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, invalid("%q is not a time: write it like 2027-02-01T09:30:00Z or 2027-02-01, or an age like 6h or 30d", text)
+}
+
+func parseKey(key event.Key) (event.Key, error) {
+	key, err := event.ParseKey(string(key))
+	if err != nil {
+		return "", invalid("%v", err)
+	}
+	return key, nil
+}
+
+// Sizes of a page of any list.
+const (
+	DefaultLimit = 50
+	MaxLimit     = 1000
+)
+
+func pageSize(limit int) (int, error) {
+	if limit < 0 || limit > MaxLimit {
+		return 0, invalid("limit is from 1 to %d", MaxLimit)
+	}
+	return cmp.Or(limit, DefaultLimit), nil
+}
+
+func formatCursor(p db.Position) string { return fmt.Sprintf("%d-%d", p.ReceivedAt.UnixMicro(), p.Seq) }
+
+func parseCursor(cursor string) (p db.Position, err error) {
+	if cursor == "" {
+		return p, nil
+	}
+	var micros uint64
+	if _, err := fmt.Sscanf(cursor, "%d-%d", &micros, &p.Seq); err != nil || micros > 1<<57 {
+		return p, invalid("that is not a cursor: pass the previous page's next as it is")
+	}
+	p.ReceivedAt = time.UnixMicro(int64(micros))
+	return p, nil
+}

@@ -1,0 +1,102 @@
+// Package admin is what an operator can see and do. Service enforces roles and writes the audit log;
+// the JSON API here, and the console, are thin faces on it. Client is the API's other end.
+package admin
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+// Dispatcher hears of changes, so that they take effect before its next poll.
+type Dispatcher interface {
+	Stored()
+	Changed()
+}
+
+// Service has a method for each thing that an operator does. Each takes the caller and one request.
+type Service struct {
+	store      *db.Store
+	temporal   client.Client
+	env        config.Env
+	log        *slog.Logger
+	dispatcher Dispatcher
+	setup      atomic.Pointer[Setup]
+}
+
+// New needs Use before its first call.
+func New(store *db.Store, temporal client.Client, env config.Env, log *slog.Logger, dispatcher Dispatcher) *Service {
+	return &Service{store: store, temporal: temporal, env: env, log: log, dispatcher: dispatcher}
+}
+
+// Setup is what the service makes of one configuration.
+type Setup struct {
+	config     *config.Config
+	rules      *route.Rules
+	tokens     []token
+	temporalUI string
+}
+
+// NewSetup resolves the admin tokens, and no other secret.
+func NewSetup(cfg *config.Config, rules *route.Rules, env config.Env) (*Setup, error) {
+	tokens, err := loadTokens(cfg, env)
+	ui := strings.TrimRight(cmp.Or(cfg.Admin.TemporalUI, "http://"+env.UIAddr), "/")
+	return &Setup{config: cfg, rules: rules, tokens: tokens, temporalUI: ui}, err
+}
+
+// Use switches to a configuration.
+func (s *Service) Use(setup *Setup) { s.setup.Store(setup) }
+
+// Config is the configuration in use.
+func (s *Service) Config() *config.Config { return s.setup.Load().config }
+
+// Error is a request that was refused, with the cause and the remedy. It never quotes a payload.
+type Error struct {
+	// Status is the HTTP status that fits.
+	Status  int    `json:"-"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+func refuse(status int, format string, args ...any) error {
+	return &Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error { return refuse(http.StatusBadRequest, format, args...) }
+
+// Explain turns any error of the service's into one to show. It logs those that are no fault of the caller's.
+func (s *Service) Explain(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	} else if _, ok := errors.AsType[*delivery.RefusalError](err); ok {
+		return &Error{Status: http.StatusConflict, Message: err.Error()}
+	} else if errors.Is(err, db.ErrNotFound) {
+		return &Error{Status: http.StatusNotFound, Message: err.Error()}
+	}
+	s.log.Warn("an admin request failed", "error", err)
+	return &Error{Status: http.StatusServiceUnavailable, Message: "the receiver could not use its database: its log says why"}
+}
+
+// None is the request of a method that needs nothing.
+type None struct{}
+
+// convert never returns nil, so that an empty list is [] in JSON.
+func convert[From, To any](items []From, to func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = to(item)
+	}
+	return converted
+}

@@ -1,0 +1,208 @@
+package admin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+// EventRequest names an event.
+type EventRequest struct {
+	Key event.Key `json:"key" jsonschema:"source/account/event, as lists show it."`
+}
+
+// EventDetail is an event's whole story, without its payload.
+type EventDetail struct {
+	Event
+	HasPayload   bool            `json:"has_payload" jsonschema:"False once it has expired or been erased."`
+	PayloadBytes int             `json:"payload_bytes"`
+	Fault        string          `json:"fault,omitempty" jsonschema:"How it broke its contract. For operators only."`
+	Duplicates   int64           `json:"duplicates" jsonschema:"Later copies with the same bytes."`
+	Conflicts    []Conflict      `json:"conflicts"`
+	Routes       []RouteDecision `json:"routes"`
+	WorkflowURL  string          `json:"workflow_url,omitempty" jsonschema:"Its page in Temporal's UI. Absent until it has had a workflow."`
+	Timeline     []Moment        `json:"timeline"`
+}
+
+// Conflict is another body that came under an event's ID, and ran nothing.
+type Conflict struct {
+	Digest  string    `json:"digest" jsonschema:"Empty for those that were only counted."`
+	Type    string    `json:"type"`
+	Secret  string    `json:"secret"`
+	Copies  int64     `json:"copies"`
+	FirstAt time.Time `json:"first_at"`
+	LastAt  time.Time `json:"last_at"`
+	Kept    bool      `json:"kept" jsonschema:"Its bytes can be viewed and promoted."`
+}
+
+// RouteDecision says whether a route took the event. One that did not is explained by today's configuration.
+type RouteDecision struct {
+	Route  string `json:"route"`
+	Wanted bool   `json:"wanted"`
+	Why    string `json:"why"`
+}
+
+// Moment is a line of a timeline.
+type Moment struct {
+	At     time.Time `json:"at"`
+	Kind   string    `json:"kind" jsonschema:"received, duplicate, conflict, attempt, status, next or audit."`
+	Route  string    `json:"route,omitempty"`
+	Text   string    `json:"text"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// digestChars is how much of a digest names a conflict.
+const digestChars = 12
+
+func shortDigest(digest []byte) string {
+	return hex.EncodeToString(digest[:min(len(digest), digestChars/2)])
+}
+
+func (s *Service) history(ctx context.Context, key event.Key) (*db.History, error) {
+	key, err := parseKey(key)
+	if err != nil {
+		return nil, err
+	}
+	return s.store.History(ctx, key)
+}
+
+// Event tells one event's story.
+func (s *Service) Event(ctx context.Context, caller Caller, request EventRequest) (EventDetail, error) {
+	h, err := s.history(ctx, request.Key)
+	if err != nil {
+		return EventDetail{}, err
+	}
+	e := EventDetail{Event: caller.event(h.Record), Fault: caller.sensitive(h.Fault), Conflicts: []Conflict{}, WorkflowURL: s.workflowURL(h)}
+	if h.Size != nil {
+		e.HasPayload, e.PayloadBytes = true, *h.Size
+	}
+	e.note(h.ReceivedAt, Moment{Kind: "received", Text: arrival(h.Event)})
+	e.addRepeats(h)
+	for i := range e.Deliveries {
+		e.addDelivery(&e.Deliveries[i], h, caller)
+	}
+	for _, a := range slices.Backward(h.Audit) {
+		e.note(a.At, Moment{Kind: "audit", Text: a.Action + " by " + a.Actor + prefixed(": ", a.Reason), Detail: a.Detail})
+	}
+	slices.SortStableFunc(e.Timeline, func(a, b Moment) int { return a.At.Compare(b.At) })
+	e.Routes, err = s.decisions(ctx, h)
+	return e, err
+}
+
+func arrival(e db.Event) string {
+	if e.Origin == db.OriginFetched {
+		return "fetched from the provider by a backfill"
+	} else if e.Origin == db.OriginPromoted {
+		return "promoted from a conflict that the secret " + e.Secret + " verified"
+	}
+	return "received, and verified with the secret " + e.Secret
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func (e *EventDetail) note(at time.Time, m Moment) {
+	m.At = at.UTC()
+	e.Timeline = append(e.Timeline, m)
+}
+
+func (e *EventDetail) addRepeats(h *db.History) {
+	for _, r := range h.Repeats {
+		times := ""
+		if r.Copies > 1 {
+			times = fmt.Sprintf(" (%d times, last at %s)", r.Copies, r.LastAt.UTC().Format(time.RFC3339))
+		}
+		if bytes.Equal(r.Digest, h.Digest) {
+			e.Duplicates = r.Copies
+			e.note(r.FirstAt, Moment{Kind: "duplicate", Text: "received again, and ran nothing" + times})
+			continue
+		}
+		c := Conflict{shortDigest(r.Digest), r.Type, r.Secret, r.Copies, r.FirstAt.UTC(), r.LastAt.UTC(), r.Kept}
+		e.Conflicts = append(e.Conflicts, c)
+		e.note(r.FirstAt, Moment{Kind: "conflict", Text: "other bytes came under its ID, and ran nothing" + prefixed(": conflict ", c.Digest) + times})
+	}
+}
+
+func (e *EventDetail) addDelivery(d *Delivery, h *db.History, caller Caller) {
+	for _, a := range h.Attempts {
+		if a.Route == d.Route {
+			shown := caller.attempt(a)
+			d.Log = append(d.Log, shown)
+			text := fmt.Sprintf("attempt %d: %s%s, in %s", a.Number, a.Result, prefixed(", ", a.Code), a.Duration.Round(100*time.Microsecond))
+			e.note(a.StartedAt, Moment{Kind: "attempt", Route: d.Route, Text: text, Detail: shown.Detail})
+		}
+	}
+	e.note(d.ChangedAt, Moment{Kind: "status", Route: d.Route, Text: string(d.Status) + prefixed(", ", d.Code) + prefixed(": see ", string(d.Related))})
+	if !d.NextAttempt.IsZero() {
+		next := "next attempt"
+		if d.Status == event.Unknown {
+			next = "next lookup"
+		}
+		e.note(d.NextAttempt, Moment{Kind: "next", Route: d.Route, Text: next})
+	}
+}
+
+func (s *Service) workflowURL(h *db.History) string {
+	var id string
+	for _, d := range h.Deliveries {
+		if batch := h.Batches[d.Plan.Route]; batch != "" && d.Stage != db.StageRunning {
+			id = cmp.Or(id, batch)
+		} else if !d.AdmittedAt.IsZero() {
+			id = string(h.Key)
+		}
+	}
+	if id == "" {
+		return ""
+	}
+	return s.setup.Load().temporalUI + "/namespaces/" + url.PathEscape(s.env.TemporalNamespace) + "/workflows/" + url.PathEscape(id)
+}
+
+func (s *Service) decisions(ctx context.Context, h *db.History) ([]RouteDecision, error) {
+	setup := s.setup.Load()
+	decisions := convert(h.Deliveries, func(d *db.Delivery) RouteDecision {
+		return RouteDecision{Route: d.Plan.Route, Wanted: true, Why: "took it, for " + d.Plan.Destination}
+	})
+	if h.Routing != db.RoutingRouted && h.Reason != route.ReasonUnwanted {
+		return decisions, nil // no route has been asked
+	}
+	var today *db.Routed
+	for name, r := range config.Sorted(setup.config.Routes) {
+		if r.Source != h.Source || slices.ContainsFunc(decisions, func(d RouteDecision) bool { return d.Route == name }) {
+			continue
+		}
+		if !setup.rules.Route(name).TakesType(h.Type) {
+			decisions = append(decisions, RouteDecision{Route: name, Why: fmt.Sprintf("takes only the types %v", r.Types)})
+			continue
+		}
+		if today == nil {
+			payload, err := s.store.Payload(ctx, h.Seq)
+			if err != nil && !errors.Is(err, db.ErrNotFound) {
+				return nil, err
+			}
+			today = new(setup.rules.Apply(h.Event, payload))
+		}
+		why := "its condition is false: " + r.When
+		if h.Size == nil || today.Routing == db.RoutingQuarantined {
+			why = "did not take it"
+		} else if slices.ContainsFunc(today.Plans, func(p db.Plan) bool { return p.Route == name }) {
+			why = "did not take it then, and would on a replay"
+		}
+		decisions = append(decisions, RouteDecision{Route: name, Why: why})
+	}
+	return decisions, nil
+}

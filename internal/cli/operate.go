@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// operatorCommands go through the admin API.
+type operatorCommands struct {
+	Events    eventsCommand    `cmd:"" help:"Find events, and see what became of them."`
+	Reconcile reconcileCommand `cmd:"" help:"Settle an event that is unknown, dead or failed."`
+	Pause     pauseCommand     `cmd:"" help:"Hold a destination's work. Events are still received."`
+	Resume    resumeCommand    `cmd:"" help:"Release a destination's work."`
+}
+
+// API is a client for the receiver's admin port. A command's Run method may ask for one.
+func (t *Terminal) API(ctx context.Context) (admin.Client, error) {
+	env, err := t.Env(ctx)
+	if err == nil && env.AdminToken == "" {
+		err = errors.New("HOOKWELL_ADMIN_TOKEN is not set: set it, or point --data at the data folder of `hookwell up`")
+	}
+	return admin.Client{URL: env.AdminURL, Token: env.AdminToken}, err
+}
+
+// table lines up columns. Every cell goes through Printable, so that no sender's text can steer the terminal.
+type table struct{ *tabwriter.Writer }
+
+func newTable(w io.Writer, headings ...any) table {
+	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
+	if len(headings) > 0 {
+		t.row(headings...)
+	}
+	return t
+}
+
+func (t table) row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if at, ok := cell.(time.Time); ok {
+			cell = stamp(at)
+		}
+		texts[i] = event.Printable(fmt.Sprint(cell), 2*event.MaxDetailBytes)
+	}
+	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+}
+
+func (t table) end() { _ = t.Flush() }
+
+// stamp writes a time as --since and --until read it.
+func stamp(at time.Time) string {
+	if at.IsZero() {
+		return "-"
+	}
+	return at.UTC().Format(time.RFC3339)
+}
+
+type reconcileCommand struct {
+	Key      event.Key     `arg:"" help:"The event's key."`
+	Decision event.Verdict `arg:"" enum:"done,retry,discard" help:"done: it happened. retry: it did not, so send it again. discard: never send it."`
+	Reason   string        `required:"" help:"How you know, for the audit log."`
+	Route    string        `help:"The route, where several wait."`
+	Attempt  *int          `help:"The attempt that you looked at. Default: the latest."`
+}
+
+func (c reconcileCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	if c.Decision == event.VerdictRetry && c.Attempt == nil {
+		e, err := api.Event(ctx, admin.EventRequest{Key: c.Key})
+		if err != nil {
+			return err
+		}
+		// If none is unknown, or several are, the refusal says so before it looks at the attempt.
+		for _, d := range e.Deliveries {
+			if d.Route == cmp.Or(c.Route, d.Route) && (d.Status == event.Unknown || c.Attempt == nil) {
+				c.Attempt = &d.Attempts
+			}
+		}
+		c.Attempt = cmp.Or(c.Attempt, new(0))
+	}
+	settled, err := api.Reconcile(ctx, admin.ReconcileRequest{
+		Key: c.Key, Decision: event.Decision{Verdict: c.Decision, Attempt: c.Attempt, Reason: c.Reason, Route: c.Route},
+	})
+	if err != nil {
+		return err
+	}
+	return t.Print(settled, func(w io.Writer) { fmt.Fprintf(w, "%s, route %s: %s\n", settled.Key, settled.Route, settled.Decision) })
+}
+
+type pauseCommand struct {
+	Destination string `arg:"" help:"The destination's name."`
+	Reason      string `help:"Why, for the audit log."`
+}
+
+func (c pauseCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	state, err := api.Pause(ctx, admin.PauseRequest(c))
+	if err != nil {
+		return err
+	}
+	return t.Print(state, func(w io.Writer) {
+		fmt.Fprintf(w, "%s is paused. Its events wait in the inbox until `hookwell resume %[1]s`.\n", c.Destination)
+	})
+}
+
+type resumeCommand pauseCommand
+
+func (c resumeCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	state, err := api.Resume(ctx, admin.PauseRequest(c))
+	if err != nil {
+		return err
+	}
+	return t.Print(state, func(w io.Writer) { fmt.Fprintln(w, c.Destination, "is resumed.") })
+}

@@ -1,0 +1,41 @@
+package config
+
+// Admin says who may use the API, the command and the console.
+type Admin struct {
+	// Tokens are named for the audit log.
+	Tokens map[string]Token `yaml:"tokens"`
+	// TemporalUI is where links to workflows lead. Default: the one that `hookwell up` serves.
+	TemporalUI string `yaml:"temporal_ui"`
+}
+
+// Token is one person's or program's access.
+type Token struct {
+	Role   Role    `yaml:"role"`
+	Secret *Secret `yaml:"secret"`
+}
+
+// Role is what a token may do.
+type Role string
+
+// The roles.
+const (
+	// RoleViewer changes nothing, and sees nothing that can quote a payload.
+	RoleViewer   Role = "viewer"
+	RoleOperator Role = "operator"
+)
+
+// EnvTokenName is what the audit log calls HOOKWELL_ADMIN_TOKEN.
+const EnvTokenName = "admin"
+
+func (ps *problems) admin(at Place, a Admin) {
+	for name, token := range Sorted(a.Tokens) {
+		at := at.At("tokens", name)
+		ps.name(at, name)
+		ps.require(name != EnvTokenName, at, "the audit log gives this name to HOOKWELL_ADMIN_TOKEN: choose another")
+		ps.require(token.Role == RoleViewer || token.Role == RoleOperator, at.At("role"), "write viewer or operator")
+		ps.require(token.Secret != nil, at, "add secret: {env: NAME} or {file: PATH}")
+	}
+	if a.TemporalUI != "" {
+		ps.url(at.At("temporal_ui"), a.TemporalUI, true, "")
+	}
+}

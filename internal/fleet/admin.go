@@ -1,0 +1,18 @@
+package fleet
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/hookwell/hookwell/internal/admin"
+)
+
+const adminPoolSize = 4
+
+// startAdmin serves the operator's port, which is never the public one.
+func (r *receiver) startAdmin(ctx context.Context) (err error) {
+	mux := http.NewServeMux()
+	mux.Handle(admin.Prefix+"/", admin.Handler(r.admin))
+	r.addresses.Admin, err = r.serve(ctx, server{variable: "HOOKWELL_ADMIN_ADDR", addr: r.env.AdminAddr, handler: mux})
+	return err
+}
