@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"go.temporal.io/server/common/log/tag"
+	"golang.org/x/time/rate"
 )
 
 // logger passes on Temporal's errors and drops its running commentary.
@@ -13,6 +14,12 @@ type logger struct {
 	log *slog.Logger
 	// serving is false while Temporal starts and stops, when its services complain of each other's absence.
 	serving atomic.Bool
+	// budget keeps a database outage, which fails every task in flight, from flooding the log.
+	budget *rate.Limiter
+}
+
+func newLogger(log *slog.Logger) *logger {
+	return &logger{log: log, budget: rate.NewLimiter(1, 10)}
 }
 
 func (*logger) Debug(string, ...tag.Tag) {}
@@ -20,7 +27,7 @@ func (*logger) Info(string, ...tag.Tag)  {}
 func (*logger) Warn(string, ...tag.Tag)  {}
 
 func (l *logger) Error(message string, tags ...tag.Tag) {
-	if l.serving.Load() {
+	if l.serving.Load() && l.budget.Allow() {
 		l.log.Warn("temporal: "+message, attributes(tags)...)
 	}
 }

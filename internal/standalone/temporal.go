@@ -50,7 +50,7 @@ func Start(ctx context.Context, options Options) (*Temporal, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open Temporal's database: %w", err)
 	}
-	t := &Temporal{db: db, logger: &logger{log: options.Log}}
+	t := &Temporal{db: db, logger: newLogger(options.Log)}
 	if err := t.start(ctx, options); err != nil {
 		t.Stop(ctx)
 		return nil, fmt.Errorf("start Temporal: %w", err)
