@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+)
+
+const (
+	// scheduleRecheck brings a schedule back if Temporal has lost it.
+	scheduleRecheck = 10 * time.Minute
+	scheduleRetry   = 2 * time.Second
+	scheduleTimeout = 10 * time.Second
+)
+
+// schedule is a workflow that Temporal starts at an interval, and once when the schedule is made. Runs do not overlap.
+type schedule struct {
+	// name is unique in a deployment. The schedule's ID adds the task queue to it.
+	name string
+	// every is zero for a schedule that should not exist.
+	every    time.Duration
+	workflow string
+	args     []any
+}
+
+// scheduleKeeper makes Temporal's schedules match a configuration. Its work is in the background, so Temporal need not be up.
+type scheduleKeeper chan []schedule
+
+func newScheduleKeeper() scheduleKeeper { return make(scheduleKeeper, 1) }
+
+// want replaces the list of schedules. One goroutine calls it.
+func (k scheduleKeeper) want(schedules ...schedule) {
+	select {
+	case <-k:
+	default:
+	}
+	k <- schedules
+}
+
+// keepSchedules runs until ctx ends.
+func (p *process) keepSchedules(ctx context.Context, keeper scheduleKeeper) {
+	var wanted []schedule
+	for warned := false; ; {
+		var err error
+		for _, s := range wanted {
+			err = errors.Join(err, p.ensureSchedule(ctx, s))
+		}
+		next := scheduleRecheck
+		if err != nil {
+			next = scheduleRetry
+			if !warned && ctx.Err() == nil {
+				p.log.WarnContext(ctx, "Temporal's schedules are not up to date yet", "error", err)
+			}
+		}
+		warned = err != nil
+		select {
+		case wanted = <-keeper:
+		case <-time.After(next):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// ensureSchedule creates, updates or deletes. A schedule that a person has paused stays paused.
+func (p *process) ensureSchedule(ctx context.Context, s schedule) error {
+	ctx, cancel := context.WithTimeout(ctx, scheduleTimeout)
+	defer cancel()
+	id := s.name + ":" + p.env.TaskQueue
+	handle := p.temporal.ScheduleClient().GetHandle(ctx, id)
+	if s.every == 0 {
+		err := handle.Delete(ctx)
+		if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+			return nil
+		}
+		return err
+	}
+	spec := client.ScheduleSpec{Intervals: []client.ScheduleIntervalSpec{{Every: s.every}}}
+	action := &client.ScheduleWorkflowAction{ID: id, Workflow: s.workflow, Args: s.args, TaskQueue: p.env.TaskQueue}
+	_, err := p.temporal.ScheduleClient().Create(ctx, client.ScheduleOptions{
+		// After an outage one run makes up for all that were missed.
+		ID: id, Spec: spec, Action: action, TriggerImmediately: true, CatchupWindow: max(s.every, 10*time.Second),
+	})
+	if !errors.Is(err, temporal.ErrScheduleAlreadyRunning) {
+		return err
+	}
+	return handle.Update(ctx, client.ScheduleUpdateOptions{DoUpdate: func(in client.ScheduleUpdateInput) (*client.ScheduleUpdate, error) {
+		updated := in.Description.Schedule
+		updated.Spec, updated.Action = &spec, action
+		return &client.ScheduleUpdate{Schedule: &updated}, nil
+	}})
+}
