@@ -39,6 +39,8 @@ type Source struct {
 	RepeatedBody string            `yaml:"repeated_body"`
 	References   []string          `yaml:"references"`
 	Dispatch     string            `yaml:"dispatch"`
+
+	Backfill *Backfill `yaml:"backfill"`
 }
 
 // Values of a source's repeated_body and dispatch, beside the defaults.
@@ -49,7 +51,8 @@ const (
 
 // Account is a tenant of a source, with its own path and secrets.
 type Account struct {
-	Secrets []Secret `yaml:"secrets"`
+	Secrets  []Secret  `yaml:"secrets"`
+	Backfill *Backfill `yaml:"backfill"`
 }
 
 // Destination is where actions happen. Exactly one of HTTP, SQL and Workflow is set.

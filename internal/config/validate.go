@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -96,6 +95,7 @@ func (ps *problems) source(c *Config, name string, s Source) {
 	ps.require(!p.SignsAccount() || len(s.Accounts) == 0, at.At("accounts"), "this source takes its account from the event: remove accounts, or that setting")
 	ps.require(!p.NeedsVerifyToken() || s.VerifyToken != nil, at, "add verify_token, which this provider's handshake needs")
 	ps.require(p.NeedsVerifyToken() || s.VerifyToken == nil, at.At("verify_token"), "this provider has no use for it: remove it")
+	ps.backfills(c, name, p)
 }
 
 func (ps *problems) secretNames(at Place, secrets []Secret) {
@@ -151,8 +151,7 @@ func (ps *problems) url(at Place, text string, authenticated bool, remedy string
 		return
 	}
 	ps.require(u.User == nil, at, "a URL may not hold credentials: use headers")
-	addr, _ := netip.ParseAddr(u.Hostname())
-	ps.require(authenticated || addr.IsLoopback() || u.Hostname() == "localhost", at, "this URL is off loopback: %s", remedy)
+	ps.require(authenticated || onLoopback(u), at, "this URL is off loopback: %s", remedy)
 }
 
 func (ps *problems) headers(at Place, headers map[string]Secret) {

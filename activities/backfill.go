@@ -1,0 +1,96 @@
+package activities
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/hookwell/hookwell/internal/backfill"
+)
+
+// Names of backfill's activities. Open workflows depend on them.
+const (
+	BackfillPlan = "BackfillPlan"
+	BackfillScan = "BackfillScan"
+	BackfillMend = "BackfillMend"
+)
+
+// Backfills are the activities of the backfill workflow.
+type Backfills struct {
+	Engine *backfill.Engine
+	Log    *slog.Logger
+}
+
+// Register adds the activities to a worker.
+func (a *Backfills) Register(w worker.ActivityRegistry) {
+	w.RegisterActivityWithOptions(a.plan, activity.RegisterOptions{Name: BackfillPlan})
+	w.RegisterActivityWithOptions(stepping(a.Engine.Scan), activity.RegisterOptions{Name: BackfillScan})
+	w.RegisterActivityWithOptions(stepping(a.Engine.Mend), activity.RegisterOptions{Name: BackfillMend})
+}
+
+func (a *Backfills) plan(ctx context.Context, job backfill.Job) ([]backfill.Pass, error) {
+	passes, err := a.Engine.Plan(ctx, job, time.Now())
+	if failure, ok := errors.AsType[*backfill.Failure](err); ok {
+		return nil, backfillError(failure)
+	}
+	return passes, (&Deliveries{Log: a.Log}).forHistory(ctx, err)
+}
+
+type backfillStep func(context.Context, *backfill.Pass) (done bool, err error)
+
+// stepping makes an activity that takes steps until the last. The pass rides on its heartbeats, so after a wait
+// or a crash it goes on from where it was, and a list of any length adds nothing to the history.
+func stepping(step backfillStep) func(context.Context, backfill.Pass) (backfill.Pass, error) {
+	return func(ctx context.Context, pass backfill.Pass) (backfill.Pass, error) {
+		if activity.HasHeartbeatDetails(ctx) {
+			pass = backfill.Pass{}
+			if err := activity.GetHeartbeatDetails(ctx, &pass); err != nil {
+				return pass, err
+			}
+		}
+		for {
+			done, err := stepWithHeartbeat(ctx, step, &pass)
+			if done && err == nil {
+				return pass, nil
+			}
+			activity.RecordHeartbeat(ctx, pass)
+			if failure, ok := errors.AsType[*backfill.Failure](err); ok {
+				return pass, backfillError(failure)
+			} else if err != nil {
+				return pass, err
+			}
+		}
+	}
+}
+
+func stepWithHeartbeat(ctx context.Context, step backfillStep, pass *backfill.Pass) (done bool, err error) {
+	before := *pass
+	before.Gaps = slices.Clone(pass.Gaps)
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		done, err = step(ctx, pass)
+	}()
+	beat := newHeartbeat()
+	defer beat.Stop()
+	for {
+		select {
+		case <-finished:
+			return done, err
+		case <-beat.C:
+			activity.RecordHeartbeat(ctx, before)
+		}
+	}
+}
+
+func backfillError(f *backfill.Failure) error {
+	return temporal.NewApplicationErrorWithOptions(f.Message, "backfill", temporal.ApplicationErrorOptions{
+		NonRetryable: f.Wait == 0, NextRetryDelay: f.Wait, Category: temporal.ApplicationErrorCategoryBenign,
+	})
+}

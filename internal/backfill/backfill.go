@@ -1,0 +1,196 @@
+// Package backfill recovers events that never arrived. A run makes one pass over each of a source's feeds:
+// it scans a window of the provider's list for what the inbox lacks, mends those gaps, and only then moves the cursor.
+// Each step is one request and is safe to repeat, so a pass can resume from any earlier state.
+package backfill
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+)
+
+// overlap is how far before the cursor a window starts, since a provider may list an event a little after its time.
+const overlap = 10 * time.Minute
+
+// Job is one run's orders.
+type Job struct {
+	Source string `json:"source"`
+	// Account, if set, leaves out the source's others.
+	Account string `json:"account,omitempty"`
+	// Since, if set, starts the window there and not at the cursor.
+	Since time.Time `json:"since,omitzero"`
+	// Again asks for redeliveries now that would otherwise wait their turn.
+	Again bool `json:"again,omitempty"`
+}
+
+// Report is what a pass found. It holds nothing that a provider wrote.
+type Report struct {
+	db.Feed
+	Provider string `json:"provider"`
+	// From and Until are the window, which leaves out Until itself.
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+	// FromStart means that the window begins where backfill was switched on.
+	FromStart bool `json:"from_start,omitempty"`
+	// Cut means that the window should have begun before the oldest time that the provider keeps.
+	Cut bool `json:"cut,omitempty"`
+
+	Listed  int `json:"listed"`
+	Missing int `json:"missing"`
+	// Asked and Refused count GitHub's answers to requests for redelivery. Lost deliveries aged out while still missing.
+	Asked   int `json:"asked,omitempty"`
+	Refused int `json:"refused,omitempty"`
+	Lost    int `json:"lost,omitempty"`
+
+	Error string `json:"error,omitempty"`
+}
+
+// Pass is how far a run has got with one feed.
+type Pass struct {
+	Report
+	FeedID  int64     `json:"feed_id"`
+	Started time.Time `json:"started"`
+	// Joins means that the window leaves no hole after the cursor, which may therefore move to its end.
+	Joins bool `json:"joins,omitempty"`
+	// Page is the provider's cursor for the next page to scan.
+	Page string `json:"page,omitempty"`
+	// Gaps are the pages of Stripe's list that hold missing events, newest first.
+	Gaps []Span `json:"gaps,omitempty"`
+	// Failures counts the steps that have failed in a row.
+	Failures int `json:"failures,omitempty"`
+}
+
+// feed is one of a provider's lists. scan and mend each take one step, and say whether it was the last.
+type feed interface {
+	// keeps is how far back the list goes.
+	keeps() time.Duration
+	scan(context.Context, *Pass) (done bool, err error)
+	mend(context.Context, *Pass) (done bool, err error)
+}
+
+// Engine runs passes on a worker.
+type Engine struct {
+	store *db.Store
+	log   *slog.Logger
+	setup atomic.Pointer[Setup]
+}
+
+// NewEngine needs Use before anything else.
+func NewEngine(store *db.Store, log *slog.Logger) *Engine { return &Engine{store: store, log: log} }
+
+// Use switches to a configuration.
+func (e *Engine) Use(setup *Setup) { e.setup.Store(setup) }
+
+// Begin starts the cursor of each new feed at now, so that the time until its first run is covered.
+func (e *Engine) Begin(ctx context.Context, now time.Time) error {
+	for _, f := range e.setup.Load().feeds {
+		if _, err := e.store.OpenFeed(ctx, f.Feed, now.Truncate(time.Second)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var errNotConfigured = &Failure{Message: "the worker's configuration has no such backfill: reload the workers too"}
+
+// Plan fixes the window of each of a job's feeds.
+func (e *Engine) Plan(ctx context.Context, job Job, now time.Time) ([]Pass, error) {
+	var passes []Pass
+	for _, f := range e.setup.Load().feeds {
+		if f.Source != job.Source || job.Account != "" && f.Account != job.Account {
+			continue
+		}
+		covered, err := e.store.OpenFeed(ctx, f.Feed, now.Truncate(time.Second))
+		if err == nil && job.Again {
+			err = e.store.HastenGaps(ctx, covered.FeedID)
+		}
+		if err != nil {
+			return nil, err
+		}
+		passes = append(passes, f.plan(covered, job.Since, now))
+	}
+	if passes == nil {
+		return nil, errNotConfigured
+	}
+	return passes, nil
+}
+
+func (f configuredFeed) plan(covered db.Coverage, since, now time.Time) Pass {
+	p := Pass{Report: Report{Feed: f.Feed, Provider: f.provider}, FeedID: covered.FeedID, Started: now.Truncate(time.Microsecond)}
+	from := since
+	if since.IsZero() {
+		from = later(covered.Until.Add(-overlap), covered.Began)
+		p.FromStart = from.Equal(covered.Began)
+	}
+	// Deduplication records outlast what a provider keeps, so nothing in a window can have been forgotten.
+	horizon := now.Add(-f.keeps())
+	p.Cut = from.Before(horizon)
+	p.Joins = !from.After(later(covered.Until, horizon))
+	p.From = later(from, horizon).Truncate(time.Second).UTC()
+	p.Until = later(now.Add(-f.delay), p.From).Truncate(time.Second).UTC()
+	return p
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Scan reads the next page of the window, and notes what the inbox lacks.
+func (e *Engine) Scan(ctx context.Context, p *Pass) (done bool, err error) {
+	return e.step(ctx, p, feed.scan)
+}
+
+// Mend closes the oldest gap. After the last it moves the cursor.
+func (e *Engine) Mend(ctx context.Context, p *Pass) (done bool, err error) {
+	return e.step(ctx, p, func(f feed, ctx context.Context, p *Pass) (bool, error) {
+		if done, err := f.mend(ctx, p); !done || err != nil {
+			return false, err
+		}
+		return true, e.finish(ctx, p)
+	})
+}
+
+func (e *Engine) finish(ctx context.Context, p *Pass) error {
+	if p.Joins {
+		if err := e.store.CoverFeed(ctx, p.FeedID, p.Until); err != nil {
+			return err
+		}
+	}
+	level := slog.LevelInfo
+	if p.Cut || p.Lost > 0 || p.Refused > 0 {
+		level = slog.LevelWarn
+	}
+	e.log.Log(ctx, level, "backfilled", "source", p.Source, "account", p.Account, "feed", p.Name, "from", p.From, "until", p.Until,
+		"cut", p.Cut, "listed", p.Listed, "missing", p.Missing, "asked", p.Asked, "refused", p.Refused, "lost", p.Lost)
+	return nil
+}
+
+// step fails only with a *Failure, or because ctx has ended.
+func (e *Engine) step(ctx context.Context, p *Pass, take func(feed, context.Context, *Pass) (bool, error)) (bool, error) {
+	f, ok := e.setup.Load().find(p.Feed)
+	if !ok {
+		return false, errNotConfigured
+	}
+	done, err := take(f, ctx, p)
+	if err == nil {
+		p.Failures = 0
+		return done, nil
+	} else if ctx.Err() != nil {
+		return false, ctx.Err()
+	}
+	failure, ok := errors.AsType[*Failure](err)
+	if !ok {
+		failure = passing("the worker cannot use the database: see its log")
+	}
+	p.Failures++
+	failure = failure.after(p.Failures)
+	e.log.WarnContext(ctx, "backfill is held up", "source", p.Source, "account", p.Account, "feed", p.Name, "error", err, "retry_in", failure.Wait.String())
+	return false, failure
+}

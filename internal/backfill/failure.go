@@ -1,0 +1,48 @@
+package backfill
+
+import (
+	"fmt"
+	"time"
+)
+
+const (
+	// maxFailures in a row end a pass. The cursor stays, so the next run covers its window.
+	maxFailures = 5
+	// maxWait is a little over the hour for which GitHub's limits can last.
+	maxWait = 65 * time.Minute
+)
+
+// Failure is why a step failed, in Hookwell's words only, so that it is fit for a log and a workflow's history.
+type Failure struct {
+	Message string
+	// Wait is the time until the step may be tried again. Zero ends the pass.
+	Wait time.Duration
+	// exact means that the provider named the wait, which otherwise doubles with each failure in a row.
+	exact bool
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+func lasting(format string, args ...any) *Failure {
+	return &Failure{Message: fmt.Sprintf(format, args...)}
+}
+
+func passing(format string, args ...any) *Failure {
+	return &Failure{Message: fmt.Sprintf(format, args...), Wait: time.Second}
+}
+
+func rateLimited(provider string, wait time.Duration, exact bool) *Failure {
+	return &Failure{Message: provider + "'s rate limit was reached", Wait: max(wait, time.Second), exact: exact}
+}
+
+// after gives the failure as it stands when it is the last of so many in a row.
+func (f Failure) after(failures int) *Failure {
+	switch {
+	case f.Wait > 0 && failures >= maxFailures:
+		return lasting("%s (tried %d times)", f.Message, failures)
+	case !f.exact:
+		f.Wait <<= failures - 1
+	}
+	f.Wait = min(f.Wait, maxWait)
+	return &f
+}

@@ -1,0 +1,193 @@
+package backfill
+
+import (
+	"bytes"
+	"context"
+	"crypto/rsa"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/golang-jwt/jwt/v4"
+	"golang.org/x/time/rate"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const (
+	maxGitHubReply = 4 << 20
+	// askInterval is the pause that GitHub wants between requests that change something.
+	askInterval = time.Second
+	// askAgain is the wait before a second request for a delivery that still has not come. It doubles each time.
+	// Without one, an outage would use up the only request for each delivery that it had lost.
+	askAgain = time.Hour
+
+	hookAccess = "the hook exists and the credential may write webhooks"
+)
+
+// githubDeliveries is a hook's log of deliveries. The log does not hold the signed bytes,
+// so GitHub is asked to send a missing one again, and it comes in at the door like any other.
+type githubDeliveries struct {
+	api
+	store *db.Store
+	// bearer gives the credential for a request.
+	bearer func() (string, error)
+	asks   *rate.Limiter
+	// spentUntil is the Unix time until which the primary rate limit is used up.
+	spentUntil atomic.Int64
+}
+
+func (g *githubDeliveries) keeps() time.Duration {
+	if strings.HasSuffix(g.url, "/api/v3") { // Enterprise Server
+		return 7 * 24 * time.Hour
+	}
+	return 3 * 24 * time.Hour
+}
+
+func (g *githubDeliveries) scan(ctx context.Context, p *Pass) (bool, error) {
+	attempts, next, err := g.page(ctx, p)
+	if err != nil {
+		return false, err
+	}
+	var inWindow []db.Gap
+	for _, a := range attempts {
+		if !a.DeliveredAt.Before(p.From) && a.DeliveredAt.Before(p.Until) {
+			inWindow = append(inWindow, db.Gap{Key: event.NewKey(p.Source, p.Account, a.GUID), Delivery: a.ID, SentAt: a.DeliveredAt})
+		}
+	}
+	if err := g.store.NoteGaps(ctx, p.FeedID, inWindow); err != nil {
+		return false, err
+	}
+	done := next == "" || len(attempts) > 0 && attempts[len(attempts)-1].DeliveredAt.Before(p.From)
+	if done {
+		if p.Missing, p.Lost, err = g.store.SettleGaps(ctx, p.FeedID, p.Started.Add(-g.keeps())); err != nil {
+			return false, err
+		}
+	}
+	p.Listed += len(inWindow)
+	p.Page = next
+	return done, nil
+}
+
+func (g *githubDeliveries) mend(ctx context.Context, p *Pass) (bool, error) {
+	gap, err := g.store.NextGap(ctx, p.FeedID, p.Started)
+	if errors.Is(err, db.ErrNotFound) {
+		p.Asked, err = g.store.CountAsks(ctx, p.FeedID, p.Started)
+		return true, err
+	} else if err != nil {
+		return false, err
+	}
+	if err := g.asks.Wait(ctx); err != nil {
+		return false, err
+	}
+	r, err := g.request(ctx, http.MethodPost, fmt.Sprintf("/%s/deliveries/%d/attempts", p.Name, gap.Delivery))
+	if err != nil {
+		return false, err
+	}
+	// A refusal of this one delivery must not stand before the others.
+	refused := r.status == http.StatusBadRequest || r.status == http.StatusNotFound || r.status == http.StatusUnprocessableEntity
+	if !refused && r.status/100 != 2 {
+		return false, g.refusal(r, hookAccess)
+	}
+	const mostDoublings = 8 // longer than GitHub keeps anything
+	due := later(p.Started, time.Now()).Add(askAgain << min(gap.Asks, mostDoublings))
+	if err := g.store.RecordAsk(ctx, p.FeedID, db.Ask{Key: gap.Key, Accepted: !refused, Run: p.Started, Due: due}); err != nil {
+		return false, err
+	}
+	if refused {
+		p.Refused++
+		p.Error = fmt.Sprintf("GitHub refused %d of the requests for redelivery, the last with %d: check that %s", p.Refused, r.status, hookAccess)
+	}
+	return false, nil
+}
+
+// attempt is one entry of the log. Its status is not read: only the inbox knows what arrived.
+type attempt struct {
+	ID int64 `json:"id"`
+	// GUID is the event's ID, which all attempts at a delivery share.
+	GUID        string    `json:"guid"`
+	DeliveredAt time.Time `json:"delivered_at"`
+}
+
+var nextLink = regexp.MustCompile(`<([^>]*)>[^<]*\brel="?next\b`)
+
+// page takes only the cursor from the Link header, so no reply can choose where the credential goes.
+func (g *githubDeliveries) page(ctx context.Context, p *Pass) (attempts []attempt, next string, err error) {
+	query := url.Values{"per_page": {strconv.Itoa(pageSize)}}
+	if p.Page != "" {
+		query.Set("cursor", p.Page)
+	}
+	r, err := g.request(ctx, http.MethodGet, "/"+p.Name+"/deliveries?"+query.Encode())
+	if err != nil {
+		return nil, "", err
+	} else if r.status != http.StatusOK {
+		return nil, "", g.refusal(r, hookAccess)
+	}
+	if json.Unmarshal(r.body, &attempts) != nil || attempts == nil {
+		return nil, "", g.unreadable()
+	}
+	for _, a := range attempts {
+		if a.GUID == "" || a.DeliveredAt.IsZero() {
+			return nil, "", g.unreadable()
+		}
+	}
+	link := nextLink.FindStringSubmatch(strings.Join(r.header.Values("Link"), ","))
+	if link == nil {
+		return attempts, "", nil
+	}
+	target, err := url.Parse(link[1])
+	if err != nil || !advances(p.Page, target.Query().Get("cursor")) {
+		return nil, "", g.unreadable()
+	}
+	return attempts, target.Query().Get("cursor"), nil
+}
+
+// request turns each way in which GitHub says to wait into a Failure.
+func (g *githubDeliveries) request(ctx context.Context, method, path string) (reply, error) {
+	if wait := g.untilReset(); wait > 0 {
+		return reply{}, rateLimited(g.provider, wait, true)
+	}
+	bearer, err := g.bearer()
+	if err != nil {
+		return reply{}, lasting("private_key cannot sign: make a new one in the app's settings")
+	}
+	r, err := g.call(ctx, method, path, http.Header{"Authorization": {"Bearer " + bearer}, "Accept": {"application/vnd.github+json"}})
+	if err != nil {
+		return r, err
+	}
+	spent := r.header.Get("X-Ratelimit-Remaining") == "0"
+	if reset, ok := r.number("X-Ratelimit-Reset"); spent && ok {
+		g.spentUntil.Store(min(reset, time.Now().Add(maxWait).Unix()))
+	}
+	if r.status != http.StatusForbidden && r.status != http.StatusTooManyRequests {
+		return r, nil
+	}
+	if named := g.retryAfter(r); named != nil {
+		return r, named
+	} else if wait := g.untilReset(); wait > 0 {
+		return r, rateLimited(g.provider, wait, true)
+	} else if spent || r.status == http.StatusTooManyRequests || bytes.Contains(bytes.ToLower(r.body), []byte("rate limit")) {
+		return r, rateLimited(g.provider, time.Minute, false)
+	}
+	return r, nil
+}
+
+func (g *githubDeliveries) untilReset() time.Duration {
+	return time.Until(time.Unix(g.spentUntil.Load(), 0))
+}
+
+// appToken is dated a minute back for clock drift, and ends well inside GitHub's limit of ten.
+func appToken(appID string, key *rsa.PrivateKey) (string, error) {
+	now := time.Now()
+	return jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+		Issuer: appID, IssuedAt: jwt.NewNumericDate(now.Add(-time.Minute)), ExpiresAt: jwt.NewNumericDate(now.Add(5 * time.Minute)),
+	}).SignedString(key)
+}

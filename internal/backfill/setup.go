@@ -1,0 +1,120 @@
+package backfill
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v4"
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/time/rate"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Setup is what a worker makes of one configuration's backfill settings.
+type Setup struct {
+	feeds []configuredFeed
+}
+
+type configuredFeed struct {
+	db.Feed
+	feed
+	provider string
+	delay    time.Duration
+}
+
+// NewSetup resolves the credentials of backfill, and no others. It connects to nothing.
+func NewSetup(cfg *config.Config, store *db.Store) (*Setup, error) {
+	setup := &Setup{}
+	var problems []error
+	for source, settings := range config.Sorted(cfg.Sources) {
+		b := builder{cfg: cfg, store: store, source: source, readers: map[stripeList]string{}}
+		build := b.stripe
+		if settings.Provider == "github" {
+			build = b.github
+		}
+		for account, backfill := range cfg.Backfills(source) {
+			for _, name := range backfill.Feeds() {
+				id := db.Feed{Source: source, Account: account, Name: name}
+				f, err := build(id, backfill)
+				if err != nil {
+					problems = append(problems, err)
+					break
+				}
+				setup.feeds = append(setup.feeds, configuredFeed{id, f, settings.Provider, backfill.Delay.Std()})
+			}
+		}
+	}
+	return setup, errors.Join(problems...)
+}
+
+func (s *Setup) find(id db.Feed) (feed, bool) {
+	i := slices.IndexFunc(s.feeds, func(f configuredFeed) bool { return f.Feed == id })
+	if i < 0 {
+		return nil, false
+	}
+	return s.feeds[i].feed, true
+}
+
+// builder makes the feeds of one source.
+type builder struct {
+	cfg    *config.Config
+	store  *db.Store
+	source string
+	// readers holds the account that reads each of Stripe's lists.
+	readers map[stripeList]string
+}
+
+type stripeList struct{ key, stripeAccount string }
+
+func (b builder) stripe(id db.Feed, settings config.PlacedBackfill) (feed, error) {
+	key, err := token(settings)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(key, "whsec_") || strings.HasPrefix(key, "pk_") {
+		return nil, settings.At("token").Problem("this is not a secret API key: use a restricted one, which starts with rk_")
+	}
+	if other, taken := b.readers[stripeList{key, id.Name}]; taken {
+		return nil, settings.At("token").Problem("the account %s reads the same events, so each would act twice: give each its own key", other)
+	}
+	b.readers[stripeList{key, id.Name}] = id.Account
+	reader, err := b.cfg.Provider(b.source)
+	return &stripeEvents{
+		api: api{"Stripe", settings.APIURL, maxStripeReply}, store: b.store, reader: reader,
+		key: key, keyName: event.Printable(settings.Token.Label(), event.MaxTypeBytes), types: settings.Types,
+	}, err
+}
+
+func (b builder) github(id db.Feed, settings config.PlacedBackfill) (feed, error) {
+	g := &githubDeliveries{api: api{"GitHub", settings.APIURL, maxGitHubReply}, store: b.store, asks: rate.NewLimiter(rate.Every(askInterval), 1)}
+	if id.Name != config.AppHook {
+		text, err := token(settings)
+		g.bearer = func() (string, error) { return text, nil }
+		return g, err
+	}
+	at := settings.At("private_key")
+	text, err := at.Resolve(*settings.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(text))
+	if err != nil {
+		return nil, at.Problem("this is not an RSA private key: use the .pem file from the app's settings")
+	}
+	g.bearer = func() (string, error) { return appToken(settings.AppID, key) }
+	return g, nil
+}
+
+func token(settings config.PlacedBackfill) (string, error) {
+	at := settings.At("token")
+	text, err := at.Resolve(*settings.Token)
+	if text = strings.TrimSpace(text); !httpguts.ValidHeaderFieldValue(text) {
+		return "", at.Problem("the token has a line break or control character: keep it to one line")
+	}
+	return text, err
+}

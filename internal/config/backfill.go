@@ -1,0 +1,161 @@
+package config
+
+import (
+	"iter"
+	"net/netip"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/provider"
+)
+
+// Backfill asks a provider's API for the events that never arrived at one account of a source.
+type Backfill struct {
+	// Token is a Stripe API key or a GitHub access token.
+	Token *Secret `yaml:"token"`
+	// APIURL is where the provider's API is. Default: its public one.
+	APIURL string `yaml:"api_url"`
+	// Every is the time between scheduled runs. Default: 15m.
+	Every Duration `yaml:"every"`
+	// Delay leaves the newest events to their webhooks, which may be on the way. Default: 2m.
+	Delay *Duration `yaml:"delay"`
+
+	// Types are those that the Stripe endpoint subscribes to, as globs. The list holds all of the account's.
+	Types []string `yaml:"types"`
+	// StripeAccounts are those whose events the endpoint gets. Default: OwnStripeAccount.
+	StripeAccounts []string `yaml:"stripe_accounts"`
+
+	// Hooks are GitHub's, by their paths in its API.
+	Hooks []string `yaml:"hooks"`
+	// AppID and PrivateKey stand in for Token at AppHook.
+	AppID      string  `yaml:"app_id"`
+	PrivateKey *Secret `yaml:"private_key"`
+}
+
+const (
+	// OwnStripeAccount is the account that the API key belongs to.
+	OwnStripeAccount = "self"
+	// AppHook is the webhook of a GitHub App.
+	AppHook = "app/hook"
+
+	// maxFeeds keeps a run well inside one workflow's history.
+	maxFeeds = 1000
+)
+
+var (
+	publicAPIs = map[string]string{"stripe": "https://api.stripe.com", "github": "https://api.github.com"}
+
+	stripeAccountPattern = regexp.MustCompile(`^(self|acct_\w{1,59})$`)
+	hookPattern          = regexp.MustCompile(`^(app/hook|(repos/[\w-]+/\.*[\w-][\w.-]*|orgs/[\w-]+)/hooks/\d+)$`)
+)
+
+// PlacedBackfill is an account's backfill, with defaults filled in and its place in the file.
+type PlacedBackfill struct {
+	Backfill
+	Place
+}
+
+// Backfills walks, in name order, those of a source's accounts that have backfill.
+func (c *Config) Backfills(source string) iter.Seq2[string, PlacedBackfill] {
+	s, at := c.Sources[source], c.At("sources", source)
+	accounts := map[string]PlacedBackfill{}
+	add := func(account string, at Place, configured *Backfill) {
+		if configured == nil {
+			return
+		}
+		b := *configured
+		fill(&b.APIURL, publicAPIs[s.Provider])
+		fill(&b.Every, Duration(15*time.Minute))
+		fill(&b.Delay, new(Duration(2*time.Minute)))
+		b.APIURL = strings.TrimRight(b.APIURL, "/")
+		accounts[account] = PlacedBackfill{b, at.At("backfill")}
+	}
+	add(event.DefaultAccount, at, s.Backfill)
+	for name, account := range s.Accounts {
+		add(name, at.At("accounts", name), account.Backfill)
+	}
+	return Sorted(accounts)
+}
+
+// Feeds names the lists to read: GitHub's hooks, or Stripe's accounts.
+func (b Backfill) Feeds() []string {
+	if feeds := slices.Concat(b.Hooks, b.StripeAccounts); len(feeds) > 0 {
+		return feeds
+	}
+	return []string{OwnStripeAccount}
+}
+
+func (ps *problems) backfills(c *Config, name string, p *provider.Provider) {
+	s, at := c.Sources[name], c.At("sources", name)
+	ps.require(s.Backfill == nil || len(s.Accounts) == 0, at.At("backfill"), "this source has accounts: move backfill into each, with its own token")
+	feeds := 0
+	for _, b := range c.Backfills(name) {
+		switch s.Provider {
+		case "stripe":
+			ps.require(p.ReadsFieldsOnly(), b.Place, "a listed event has no headers and other bytes than its webhook: take id and type from fields of the body")
+			ps.stripeBackfill(b, s.Connect)
+		case "github":
+			ps.require(len(s.ID) == 0, b.Place, "GitHub lists deliveries by their own ID, so the inbox must use it too: remove the source's id")
+			ps.githubBackfill(b)
+		default:
+			ps.require(false, b.Place, "only stripe and github have backfill: remove it")
+			continue
+		}
+		ps.apiURL(b.At("api_url"), b.APIURL)
+		ps.require(b.Every.Std() >= time.Second && b.Every.Std() <= 24*time.Hour, b.At("every"), "write a time from 1s to 1d")
+		ps.require(b.Delay.Std() <= 24*time.Hour, b.At("delay"), "the most is 1d")
+		feeds += len(b.Feeds())
+	}
+	ps.require(feeds <= maxFeeds, at, "backfill reads at most %d hooks or Stripe accounts for a source: split it", maxFeeds)
+}
+
+func (ps *problems) stripeBackfill(b PlacedBackfill, connect bool) {
+	ps.require(b.Token != nil, b.Place, "add token, a Stripe API key that may read events")
+	ps.require(len(b.Types) > 0, b.Place, `add types, those that the endpoint subscribes to (["*"] for all): Stripe lists the others too`)
+	for i, glob := range b.Types {
+		_, err := path.Match(glob, "")
+		ps.require(err == nil && glob != "", b.At("types").Index(i), "write a type such as invoice.paid, or a glob such as invoice.*")
+	}
+	ps.require(!connect || len(b.StripeAccounts) > 0, b.Place, "add stripe_accounts: Stripe lists each connected account's events apart")
+	ps.feeds(b.At("stripe_accounts"), b.StripeAccounts, stripeAccountPattern, "an ID that starts with acct_, or self")
+	ps.require(b.Hooks == nil && b.AppID == "" && b.PrivateKey == nil, b.Place, "hooks, app_id and private_key are for github: remove them")
+}
+
+func (ps *problems) githubBackfill(b PlacedBackfill) {
+	const forms = "repos/OWNER/REPO/hooks/ID, orgs/ORG/hooks/ID or " + AppHook
+	ps.require(len(b.Hooks) > 0, b.Place, "add hooks, each written %s", forms)
+	ps.feeds(b.At("hooks"), b.Hooks, hookPattern, forms)
+	app := slices.Contains(b.Hooks, AppHook)
+	ps.require(app == (b.AppID != "") && app == (b.PrivateKey != nil), b.Place, "app_id and private_key go with the hook %s: write all three, or none", AppHook)
+	ps.require(b.Token != nil || app && len(b.Hooks) == 1, b.Place, "add token, a GitHub access token that may write webhooks")
+	ps.require(b.Types == nil && b.StripeAccounts == nil, b.Place, "types and stripe_accounts are for stripe: remove them")
+}
+
+func (ps *problems) feeds(at Place, names []string, pattern *regexp.Regexp, form string) {
+	seen := map[string]bool{}
+	for i, name := range names {
+		ps.require(pattern.MatchString(name), at.Index(i), "write %s", form)
+		ps.require(!seen[name], at.Index(i), "this is listed twice: remove one")
+		seen[name] = true
+	}
+}
+
+// apiURL insists on TLS, which is all that protects the token and proves a listed event authentic.
+func (ps *problems) apiURL(at Place, text string) {
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || u.User != nil || strings.ContainsAny(text, "?#") {
+		ps.require(false, at, "write a URL with no user or query, such as https://github.example.com/api/v3")
+		return
+	}
+	ps.require(u.Scheme == "https" || u.Scheme == "http" && onLoopback(u), at, "use https://, or http:// on loopback: the token goes with every request")
+}
+
+func onLoopback(u *url.URL) bool {
+	addr, _ := netip.ParseAddr(u.Hostname())
+	return addr.IsLoopback() || u.Hostname() == "localhost"
+}
