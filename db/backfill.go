@@ -38,6 +38,16 @@ func (s *Store) OpenFeed(ctx context.Context, f Feed, now time.Time) (Coverage, 
 	return c, nil
 }
 
+// Feeds lists every feed that was ever opened.
+func (s *Store) Feeds(ctx context.Context) ([]Feed, error) {
+	rows, _ := s.pool.Query(ctx, `SELECT source, account, name FROM hookwell.backfill_feeds`) // the rows carry the error
+	feeds, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Feed])
+	if err != nil {
+		return nil, fmt.Errorf("list backfill feeds: %w", err)
+	}
+	return feeds, nil
+}
+
 // CoverFeed moves a feed's cursor, only ever forwards.
 func (s *Store) CoverFeed(ctx context.Context, feed int64, until time.Time) error {
 	if _, err := s.pool.Exec(ctx, `UPDATE hookwell.backfill_feeds SET covered_until = $2 WHERE id = $1 AND covered_until < $2`, feed, until); err != nil {

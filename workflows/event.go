@@ -23,6 +23,7 @@ const (
 func Register(w worker.WorkflowRegistry) {
 	w.RegisterWorkflowWithOptions(Event, workflow.RegisterOptions{Name: EventWorkflow})
 	w.RegisterWorkflowWithOptions(Batch, workflow.RegisterOptions{Name: BatchWorkflow})
+	w.RegisterWorkflowWithOptions(Backfill, workflow.RegisterOptions{Name: BackfillWorkflow})
 }
 
 // EventInput names the routes that the inbox has admitted. The event's key is the workflow's ID.

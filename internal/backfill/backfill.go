@@ -86,13 +86,23 @@ func NewEngine(store *db.Store, log *slog.Logger) *Engine { return &Engine{store
 func (e *Engine) Use(setup *Setup) { e.setup.Store(setup) }
 
 // Begin starts the cursor of each new feed at now, so that the time until its first run is covered.
-func (e *Engine) Begin(ctx context.Context, now time.Time) error {
+// It returns the time between each account's scheduled runs, which is zero where backfill has been removed.
+func (e *Engine) Begin(ctx context.Context, now time.Time) (map[Job]time.Duration, error) {
+	known, err := e.store.Feeds(ctx)
+	if err != nil {
+		return nil, err
+	}
+	timetable := map[Job]time.Duration{}
+	for _, f := range known {
+		timetable[Job{Source: f.Source, Account: f.Account}] = 0
+	}
 	for _, f := range e.setup.Load().feeds {
 		if _, err := e.store.OpenFeed(ctx, f.Feed, now.Truncate(time.Second)); err != nil {
-			return err
+			return nil, err
 		}
+		timetable[Job{Source: f.Source, Account: f.Account}] = f.every
 	}
-	return nil
+	return timetable, nil
 }
 
 var errNotConfigured = &Failure{Message: "the worker's configuration has no such backfill: reload the workers too"}

@@ -23,8 +23,8 @@ type Setup struct {
 type configuredFeed struct {
 	db.Feed
 	feed
-	provider string
-	delay    time.Duration
+	provider     string
+	every, delay time.Duration
 }
 
 // NewSetup resolves the credentials of backfill, and no others. It connects to nothing.
@@ -45,7 +45,7 @@ func NewSetup(cfg *config.Config, store *db.Store) (*Setup, error) {
 					problems = append(problems, err)
 					break
 				}
-				setup.feeds = append(setup.feeds, configuredFeed{id, f, settings.Provider, backfill.Delay.Std()})
+				setup.feeds = append(setup.feeds, configuredFeed{id, f, settings.Provider, backfill.Every.Std(), backfill.Delay.Std()})
 			}
 		}
 	}

@@ -20,6 +20,7 @@ type operatorCommands struct {
 	Reconcile reconcileCommand `cmd:"" help:"Settle an event that is unknown, dead or failed."`
 	Pause     pauseCommand     `cmd:"" help:"Hold a destination's work. Events are still received."`
 	Resume    resumeCommand    `cmd:"" help:"Release a destination's work."`
+	Backfill  backfillCommand  `cmd:"" help:"Recover a source's events that never arrived."`
 }
 
 // API is a client for the receiver's admin port. A command's Run method may ask for one.

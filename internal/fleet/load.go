@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/backfill"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/ingress"
@@ -24,7 +25,8 @@ type loaded struct {
 	certificate *tls.Certificate
 	admin       *admin.Setup
 	// A worker's.
-	setup *delivery.Setup
+	setup     *delivery.Setup
+	backfills *backfill.Setup
 }
 
 func (p *process) load(roles Role) (*loaded, error) {
@@ -43,6 +45,8 @@ func (p *process) load(roles Role) (*loaded, error) {
 	}
 	if roles&Worker != 0 {
 		l.setup, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)
+		problems = append(problems, err)
+		l.backfills, err = backfill.NewSetup(cfg, p.store)
 		problems = append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {

@@ -10,6 +10,7 @@ import (
 	temporalworker "go.temporal.io/sdk/worker"
 
 	"github.com/hookwell/hookwell/activities"
+	"github.com/hookwell/hookwell/internal/backfill"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/telemetry"
 	"github.com/hookwell/hookwell/workflows"
@@ -21,15 +22,20 @@ type worker struct {
 	engine  *delivery.Engine
 	current atomic.Pointer[loaded]
 	polling atomic.Bool
+
+	backfills        *backfill.Engine
+	backfillsChanged chan struct{}
 }
 
 func newWorker(p *process) *worker {
-	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log)}
+	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log),
+		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
 }
 
 func (w *worker) use(l *loaded) {
 	w.current.Store(l)
 	w.engine.Use(l.setup)
+	w.useBackfills(l.backfills)
 }
 
 func (w *worker) start(ctx context.Context) (err error) {
@@ -47,6 +53,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 		return err
 	}
 	w.group.Go(func() error { return w.poll(ctx) })
+	w.background(func() { w.keepBackfills(ctx) })
 	return nil
 }
 
@@ -97,5 +104,6 @@ func (w *worker) newPoller(fatal chan<- error) temporalworker.Worker {
 	})
 	workflows.Register(poller)
 	(&activities.Deliveries{Engine: w.engine, Log: w.log}).Register(poller)
+	(&activities.Backfills{Engine: w.backfills, Log: w.log}).Register(poller)
 	return poller
 }

@@ -1,0 +1,169 @@
+package admin
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/backfill"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/workflows"
+)
+
+var (
+	backfillEndpoint    = define(http.MethodPost, "/backfill", "Start to recover a source's events that never arrived", (*Service).Backfill)
+	backfillRunEndpoint = define(http.MethodGet, "/backfill", "Wait briefly for a backfill, and say how it stands", (*Service).BackfillRun)
+)
+
+// Backfill calls [Service.Backfill].
+func (c Client) Backfill(ctx context.Context, request BackfillRequest) (BackfillRun, error) {
+	return backfillEndpoint.send(ctx, c, request)
+}
+
+// BackfillRun calls [Service.BackfillRun].
+func (c Client) BackfillRun(ctx context.Context, request BackfillRunRequest) (BackfillRun, error) {
+	return backfillRunEndpoint.send(ctx, c, request)
+}
+
+const (
+	backfillTimeout = 10 * time.Second
+	// backfillPoll is how long a question about a run waits for it to end.
+	backfillPoll = 2 * time.Second
+)
+
+// BackfillRequest says what to recover.
+type BackfillRequest struct {
+	Source  string `json:"source"`
+	Account string `json:"account,omitempty" jsonschema:"Default: each account that has backfill."`
+	Since   string `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date in UTC, or an age such as 6h. Default: the stored cursor."`
+	Again   bool   `json:"again,omitempty" jsonschema:"Ask GitHub now for deliveries that it was asked for before."`
+}
+
+// BackfillRunRequest names a run.
+type BackfillRunRequest struct {
+	ID string `json:"id"`
+}
+
+// BackfillRun is how a run stands.
+type BackfillRun struct {
+	ID   string `json:"id"`
+	Done bool   `json:"done"`
+	// Waiting is what holds an unfinished run up, if anything does.
+	Waiting string            `json:"waiting,omitempty"`
+	Feeds   []backfill.Report `json:"feeds,omitempty"`
+	// Error is why a finished run is incomplete.
+	Error string `json:"error,omitempty"`
+}
+
+// Backfill starts a run on the workers, which alone have the provider's credential.
+func (s *Service) Backfill(ctx context.Context, caller Caller, request BackfillRequest) (BackfillRun, error) {
+	if err := caller.may("backfill"); err != nil {
+		return BackfillRun{}, err
+	}
+	job, err := s.backfillJob(request)
+	if err != nil {
+		return BackfillRun{}, err
+	}
+	run := BackfillRun{ID: rand.Text()}
+	orders, _ := json.Marshal(job) // ParseTime gives no year that JSON cannot hold
+	err = s.store.Audit(ctx, db.AuditEntry{Actor: caller.Name, Action: "backfill", Subject: job.Source, Detail: fmt.Sprintf("run %s: %s", run.ID, orders)})
+	if err != nil {
+		return run, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, backfillTimeout)
+	defer cancel()
+	options := client.StartWorkflowOptions{ID: s.backfillWorkflowID(run.ID), TaskQueue: s.env.TaskQueue, StaticSummary: "Backfill " + job.Source}
+	if _, err := s.temporal.ExecuteWorkflow(ctx, options, workflows.BackfillWorkflow, job); err != nil {
+		return run, refuse(http.StatusServiceUnavailable, "Temporal did not start the backfill: try again once it is up (%v)", err)
+	}
+	return run, nil
+}
+
+func (s *Service) backfillWorkflowID(run string) string {
+	return "backfill:" + run + ":" + s.env.TaskQueue
+}
+
+func (s *Service) backfillJob(request BackfillRequest) (job backfill.Job, err error) {
+	cfg := s.Config()
+	accounts := slices.Sorted(maps.Keys(maps.Collect(cfg.Backfills(request.Source))))
+	if _, ok := cfg.Sources[request.Source]; !ok {
+		return job, refuse(http.StatusNotFound, "no source is called %q: choose from %v", request.Source, slices.Sorted(maps.Keys(cfg.Sources)))
+	} else if len(accounts) == 0 {
+		return job, invalid("the source %s has no backfill: docs/backfill.md shows how to add it for stripe and github", request.Source)
+	} else if request.Account != "" && !slices.Contains(accounts, request.Account) {
+		return job, refuse(http.StatusNotFound, "no account called %q has backfill: choose from %v", request.Account, accounts)
+	}
+	since, err := ParseTime(request.Since)
+	if err == nil && since.After(time.Now()) {
+		err = invalid("since is in the future: a time without a zone is in UTC")
+	}
+	return backfill.Job{Source: request.Source, Account: request.Account, Since: since.Truncate(time.Second), Again: request.Again}, err
+}
+
+// BackfillRun answers as soon as the run ends, and otherwise within a few seconds.
+func (s *Service) BackfillRun(ctx context.Context, _ Caller, request BackfillRunRequest) (BackfillRun, error) {
+	run, id := BackfillRun{ID: request.ID}, s.backfillWorkflowID(request.ID)
+	unknown := refuse(http.StatusNotFound, "no backfill has the ID %q", request.ID)
+	if !event.ValidName(request.ID) {
+		return run, unknown
+	}
+	ctx, cancel := context.WithTimeout(ctx, backfillTimeout)
+	defer cancel()
+	poll, endPoll := context.WithTimeout(ctx, backfillPoll)
+	defer endPoll()
+	err := s.temporal.GetWorkflow(poll, id, "").Get(poll, &run.Feeds)
+	if _, failed := errors.AsType[*temporal.WorkflowExecutionError](err); err == nil || failed {
+		run.Done = true
+		if failed {
+			run.Error, run.Feeds = backfillFailure(err)
+		}
+		return run, nil
+	}
+	described, err := s.temporal.DescribeWorkflowExecution(ctx, id, "")
+	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+		return run, unknown
+	} else if err != nil {
+		return run, refuse(http.StatusServiceUnavailable, "Temporal does not answer, and the backfill will go on when it does (%v)", err)
+	}
+	run.Waiting = backfillHoldUp(described)
+	return run, nil
+}
+
+func backfillFailure(err error) (message string, reports []backfill.Report) {
+	failure, ok := errors.AsType[*temporal.ApplicationError](err)
+	if !ok {
+		return "the run was stopped in Temporal", nil
+	}
+	_ = failure.Details(&reports) // a run that failed before its first feed has none
+	return failure.Message(), reports
+}
+
+func backfillHoldUp(run *workflowservice.DescribeWorkflowExecutionResponse) string {
+	const noWorker = "no worker has taken it up yet"
+	if task := run.GetPendingWorkflowTask(); task != nil && time.Since(task.GetScheduledTime().AsTime()) > backfillPoll {
+		return noWorker
+	}
+	for _, a := range run.GetPendingActivities() {
+		if failure := a.GetLastFailure(); a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED && failure.GetApplicationFailureInfo() != nil {
+			if next := a.GetNextAttemptScheduleTime(); next != nil {
+				return failure.GetMessage() + ": next try at " + next.AsTime().Format(time.RFC3339)
+			}
+		} else if a.GetState() == enums.PENDING_ACTIVITY_STATE_SCHEDULED && time.Since(a.GetScheduledTime().AsTime()) > backfillPoll {
+			return noWorker
+		}
+	}
+	return ""
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/backfill"
+)
+
+type backfillCommand struct {
+	Source  string `arg:"" help:"A source with backfill in its configuration."`
+	Account string `help:"Only this account."`
+	Since   string `placeholder:"TIME" help:"Look from this time on: 2027-02-01T09:30:00Z, 2027-02-01, or an age like 6h. Whatever the inbox lacks is acted on. Default: where the last run ended."`
+	Again   bool   `help:"Ask GitHub now for deliveries that it was asked for before, and that have not come."`
+}
+
+func (c backfillCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	run, err := api.Backfill(ctx, admin.BackfillRequest(c))
+	if err != nil {
+		return err
+	}
+	for said := ""; !run.Done; {
+		if run, err = api.BackfillRun(ctx, admin.BackfillRunRequest{ID: run.ID}); ctx.Err() != nil {
+			return errors.New("stopped waiting: the backfill goes on, and Temporal's UI shows it")
+		} else if err != nil {
+			return err
+		}
+		if run.Waiting != "" && run.Waiting != said {
+			said = run.Waiting
+			fmt.Fprintln(t.Err, "Waiting:", said)
+		}
+	}
+	err = t.Print(run, func(w io.Writer) {
+		for _, report := range run.Feeds {
+			writeBackfill(w, report)
+		}
+	})
+	switch {
+	case run.Error != "" && len(run.Feeds) > 0:
+		return errors.New("the backfill is incomplete")
+	case run.Error != "":
+		return errors.New(run.Error)
+	}
+	return err
+}
+
+func writeBackfill(w io.Writer, r backfill.Report) {
+	fmt.Fprintf(w, "%s/%s (%s), %s to %s\n", r.Source, r.Account, r.Name, stamp(r.From), stamp(r.Until))
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			fmt.Fprintf(w, "  "+format+"\n", args...)
+		}
+	}
+	complete, waiting := r.Error == "", r.Missing-r.Asked-r.Refused
+	note(complete || r.Missing > 0, "%d listed, %d missing from the inbox", r.Listed, r.Missing)
+	note(complete && r.Provider == "stripe" && r.Missing > 0, "%d fetched and stored", r.Missing)
+	note(r.Asked > 0, "%d asked for: GitHub sends them to the receiver", r.Asked)
+	note(complete && r.Provider == "github" && waiting > 0, "%d asked for earlier: --again asks now", waiting)
+	note(r.Lost > 0, "%d lost: they never came, and the provider no longer keeps them", r.Lost)
+	note(r.Cut, "The provider keeps nothing from before this window.")
+	note(complete && r.FromStart, "Backfill was switched on at the start of this window: --since looks further back.")
+	note(!complete, "Failed: %s", r.Error)
+}
