@@ -45,8 +45,8 @@ const (
 	lockEvents = `SELECT count(pg_advisory_xact_lock(` + lockEvent + `, h))
 		FROM (SELECT DISTINCT hashtext(key) AS h FROM unnest($1::text[]) key ORDER BY h) sorted`
 	lockOperations = `SELECT count(pg_advisory_xact_lock(` + lockOperation + `, h))
-		FROM (SELECT DISTINCT uuid_hash(id) AS h FROM` + inScope + `, LATERAL (VALUES (d.operation), (d.resource)) v (id)
-			WHERE e.key = ANY ($1) AND id IS NOT NULL ORDER BY h) sorted`
+		FROM (SELECT DISTINCT uuid_hash(v.id) AS h FROM` + inScope + `, LATERAL (VALUES (d.operation), (d.resource)) v (id)
+			WHERE e.key = ANY ($1) AND v.id IS NOT NULL ORDER BY h) sorted`
 	lockGates = `SELECT count(pg_advisory_xact_lock(` + lockGate + `, h))
 		FROM (SELECT DISTINCT hashtext(name) AS h
 			FROM (SELECT unnest($2::text[]) UNION ALL SELECT destination FROM hookwell.gates WHERE failures > 0 OR ramp > 0) g (name)
