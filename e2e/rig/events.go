@@ -40,7 +40,7 @@ func (e Event) Delivery(route string) Delivery {
 }
 
 // EventPath is an event's path in the admin API.
-func EventPath(key event.Key) string { return "/api/v1/events/" + url.PathEscape(string(key)) }
+func EventPath(key event.Key) string { return "/api/v1/event?key=" + url.QueryEscape(string(key)) }
 
 // Get decodes the admin API's answer at path, such as "/api/v1/events".
 func (r *Receiver) Get(path string, into any) error {
