@@ -50,6 +50,8 @@ type token struct {
 	expires time.Time
 }
 
+func (t token) live() bool { return t.expires.IsZero() || time.Now().Before(t.expires) }
+
 // minTokenBytes keeps a named token from being guessed.
 const minTokenBytes = 16
 
@@ -89,7 +91,7 @@ func (s *Service) Authenticate(secret string) (Caller, error) {
 			"the receiver has no admin token, so it refuses everyone: start it with HOOKWELL_ADMIN_TOKEN, or add admin.tokens to its configuration")
 	}
 	for _, t := range tokens {
-		if subtle.ConstantTimeCompare(t.digest[:], digest[:]) == 1 && (t.expires.IsZero() || time.Now().Before(t.expires)) {
+		if subtle.ConstantTimeCompare(t.digest[:], digest[:]) == 1 && t.live() {
 			return t.Caller, nil
 		}
 	}

@@ -1,0 +1,44 @@
+package admin
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// OpenSession trades a token for a ticket that stands for it until a time.
+//
+// A ticket is "end.nonce.seal", sealed with a key that only the token gives. So every receiver that has the token
+// honours it with no shared state, it tells nothing of the token, and it ends when the token is removed or changed.
+func (s *Service) OpenSession(secret string, until time.Time) (ticket string, err error) {
+	if _, err := s.Authenticate(secret); err != nil {
+		return "", err
+	}
+	return seal(tokenDigest(secret), fmt.Sprintf("%d.%s", until.Unix(), rand.Text())), nil
+}
+
+// ResumeSession says whose ticket this is, with the role that their token has now.
+func (s *Service) ResumeSession(ticket string) (Caller, error) {
+	claim := ticket[:max(strings.LastIndex(ticket, "."), 0)]
+	end, _, _ := strings.Cut(claim, ".")
+	until, err := strconv.ParseInt(end, 10, 64)
+	tokens := s.setup.Load().tokens
+	i := slices.IndexFunc(tokens, func(t token) bool { return t.live() && hmac.Equal([]byte(ticket), []byte(seal(t.digest, claim))) })
+	if i < 0 || err != nil || time.Now().Unix() >= until {
+		return Caller{}, refuse(http.StatusUnauthorized, "the session has ended: sign in again")
+	}
+	return tokens[i].Caller, nil
+}
+
+func seal(key [sha256.Size]byte, claim string) string {
+	mac := hmac.New(sha256.New, key[:])
+	mac.Write([]byte("hookwell session " + claim))
+	return claim + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
