@@ -20,8 +20,9 @@ dev: build ## Run everything with a sample configuration, and send a first event
 	go build -o bin/dev ./examples/dev
 	@bin/dev
 
+# Go's test cache does not see the sources of the programs that a test builds and runs, hence -count.
 test: ## Run every test, on real servers that the tests start
-	go test -timeout 20m -parallel 8 ./...
+	go test -count 1 -timeout 20m -parallel 8 ./...
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Temporal's determinism check
 	go vet ./...

@@ -13,7 +13,7 @@ import (
 	"github.com/hookwell/hookwell/internal/freeport"
 )
 
-const adminTokenVariable = "HOOKWELL_ADMIN_TOKEN" //nolint:gosec // A name, not a credential.
+const adminTokenVariable = "HOOKWELL_ADMIN_TOKEN"
 
 // places is where everything is. It holds no secret: those are in the env file.
 type places struct {

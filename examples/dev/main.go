@@ -129,6 +129,7 @@ func showFirstEvent(ctx context.Context, delivered <-chan struct{}) error {
 	id := "evt_" + strings.ToLower(rand.Text()[:6])
 	send := command(ctx, "send", "demo", "--id", id)
 	send.Stdout = os.Stdout
+	send.Env = append(send.Env, "HOOKWELL_ADDR=") // Ours may say port 0. The env file says which port that became.
 	if err := send.Run(); err != nil {
 		return fmt.Errorf("send the first event: %w", err)
 	}
