@@ -1,0 +1,73 @@
+package standin
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"testing"
+	"time"
+)
+
+// Stripe serves GET /v1/events.
+type Stripe struct {
+	Server
+
+	events []StripeEvent // newest first
+}
+
+// StripeEvent is one event of the list. Account is empty for the key's own.
+type StripeEvent struct {
+	ID, Type, Account string
+	Created           time.Time
+	Live              bool
+}
+
+// Body is the event as it is listed. It leaves out the account, which Stripe does not promise to list.
+func (e StripeEvent) Body() []byte {
+	return fmt.Appendf(nil, "{\n  \"id\": %q,\n  \"object\": \"event\",\n  \"type\": %q,\n  \"created\": %d,\n  \"livemode\": %t,\n"+
+		"  \"data\": {\"object\": {\"id\": \"in_%[1]s\", \"amount\": 1.50, \"note\": \"<\\u00e9> %[5]s\"}}\n}", e.ID, e.Type, e.Created.Unix(), e.Live, Private)
+}
+
+// NewStripe serves until the test ends.
+func NewStripe(tb testing.TB) *Stripe {
+	tb.Helper()
+	s := &Stripe{}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /v1/events", s.list)
+	s.start(tb, mux)
+	return s
+}
+
+// Add makes events happen.
+func (s *Stripe) Add(events ...StripeEvent) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.events = append(s.events, events...)
+	slices.SortStableFunc(s.events, func(a, b StripeEvent) int { return b.Created.Compare(a.Created) })
+}
+
+func (s *Stripe) list(w http.ResponseWriter, r *http.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	limit, types, after := queryNumber(r, "limit", 10), r.URL.Query()["types[]"], r.URL.Query().Get("starting_after")
+	start := slices.IndexFunc(s.events, func(e StripeEvent) bool { return e.ID == after }) + 1
+	if r.Header.Get("Authorization") != "Bearer "+Token {
+		refuse(w, http.StatusUnauthorized)
+		return
+	} else if limit < 1 || limit > 100 || len(types) > 20 || after != "" && start == 0 {
+		refuse(w, http.StatusBadRequest)
+		return
+	}
+	from, until := queryNumber(r, "created[gte]", 0), queryNumber(r, "created[lt]", math.MaxInt)
+	var page [][]byte
+	for _, e := range s.events[start:] {
+		inRange := e.Created.Unix() >= int64(from) && e.Created.Unix() < int64(until)
+		if inRange && e.Account == r.Header.Get("Stripe-Account") && (types == nil || slices.Contains(types, e.Type)) && len(page) <= limit {
+			page = append(page, e.Body())
+		}
+	}
+	fmt.Fprintf(w, `{"object": "list", "data": [%s], "has_more": %t, "url": "/v1/events"}`,
+		bytes.Join(page[:min(len(page), limit)], []byte(",\n")), len(page) > limit)
+}
