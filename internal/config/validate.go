@@ -55,6 +55,7 @@ func (ps *problems) oneOf(at Place, value string, allowed ...string) {
 
 func (c *Config) validate() error {
 	var ps problems
+	ps.blanks(c.At(), c.file.root)
 	ps.require(len(c.Sources) > 0, c.At("sources"), "configure at least one source")
 	for name, source := range Sorted(c.Sources) {
 		ps.source(c, name, source)

@@ -1,0 +1,34 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/goccy/go-yaml/ast"
+)
+
+// rules are the keys whose absence means "everything" or "each event", so that a blank one must not pass for absent.
+var rules = []string{"when", "require", "operation", "transform", "version", "state"}
+
+// blanks refuses keys that were written and that decoding would treat as if they had not been.
+func (ps *problems) blanks(at Place, node ast.Node) {
+	switch node := node.(type) {
+	case *ast.AnchorNode:
+		ps.blanks(at, node.Value)
+	case *ast.MappingNode:
+		for _, entry := range node.Values {
+			ps.blanks(at.At(entry.Key.GetToken().Value), entry.Value)
+		}
+	case *ast.SequenceNode:
+		for i, item := range node.Values {
+			ps.blanks(at.Index(i), item)
+		}
+	case *ast.TagNode:
+		ps.require(false, at, "YAML reads a leading ! as a tag: put the value in quotes")
+	case *ast.NullNode:
+		ps.require(len(at.keys) < 2, at, "this key has no value: give it one, or remove it")
+	case *ast.StringNode:
+		blankRule := strings.TrimSpace(node.Value) == "" && len(at.keys) > 0 && slices.Contains(rules, at.keys[len(at.keys)-1])
+		ps.require(!blankRule, at, "this key has no value: give it one, or remove it")
+	}
+}

@@ -1,0 +1,125 @@
+package delivery_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const orderedRoute = `
+routes:
+  r:
+    source: s
+    destination: d
+    order:
+      resource: body.sub
+      version: body.created
+      state: body.status
+      forbid: {canceled: ["*"], active: [incomplete, trialing], trialing: [incomplete]}
+`
+
+func subscription(id string, created any, status string) string {
+	return fmt.Sprintf(`{"sub":%q,"created":%v,"status":%q}`, id, created, status)
+}
+
+func TestAnyArrivalOrderEndsInTheNewestState(t *testing.T) {
+	b := newBed(t, `
+destinations:
+  d:
+    sql:
+      statement: INSERT INTO told (sub, created, status) VALUES ($1, $2, $3)
+      args: [body.sub, body.created, body.status]`+orderedRoute)
+	b.exec(`CREATE TABLE told (n serial, sub text, created int, status text)`)
+	life := []string{"incomplete", "trialing", "active", "canceled"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range 60 {
+		sub := fmt.Sprint("sub_", round)
+		var bodies []string
+		var newest string
+		created := 100
+		for _, status := range life[:2+random.IntN(3)] {
+			created += random.IntN(2) // half of the changes share their second
+			newest = fmt.Sprint(created, " ", status)
+			for range 1 + random.IntN(2) {
+				bodies = append(bodies, subscription(sub, created, status))
+			}
+		}
+		random.Shuffle(len(bodies), func(i, j int) { bodies[i], bodies[j] = bodies[j], bodies[i] })
+
+		var racing sync.WaitGroup
+		var refs []event.Ref
+		for i, body := range bodies {
+			ref := b.receive(fmt.Sprint(sub, "_", i), body)
+			refs = append(refs, ref)
+			if racing.Go(func() { b.advance(ref) }); round%2 == 0 {
+				racing.Wait()
+			}
+		}
+		racing.Wait()
+		for range refs {
+			for _, admitted := range b.admit(false) { // those that gave up waiting
+				b.advance(admitted.Ref)
+			}
+		}
+		b.expectValue(`SELECT created || ' ' || status FROM told WHERE sub = '`+sub+`' ORDER BY n DESC LIMIT 1`, newest)
+	}
+	b.expectValue(`SELECT count(*) FROM (SELECT created < lag(created) OVER (PARTITION BY sub ORDER BY n) AS back FROM told) t WHERE back`, "0")
+	b.expectValue(`SELECT count(*) FROM hookwell.deliveries WHERE status NOT IN ('delivered', 'stale')`, "0")
+}
+
+func TestVersionsAndTies(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}}}"+orderedRoute)
+	for i, step := range []struct {
+		created      any
+		status, want string
+	}{
+		{`"2027-01-01T12:00:00+02:00"`, "active", "delivered http_200"},
+		{`"2027-01-01T11:00:00+02:00"`, "active", "stale older_version"},
+		{`"2027-01-01T10:00:00Z"`, "trialing", "stale forbidden_change"},
+		{`"2027-01-01T10:00:00Z"`, "past_due", "delivered tie"},
+		{9007199254740993, "canceled", "delivered http_200"},
+		{9007199254740992, "active", "stale older_version"},
+		{9007199254740993, "canceled", "delivered tie"},
+		{9007199254740994, "active", "delivered http_200"},
+		{`"soon"`, "active", "failed rule_failed"},
+	} {
+		b.expect(b.receive(fmt.Sprint(i), subscription("sub", step.created, step.status)), step.want)
+	}
+}
+
+func TestResourceIsHeldUntilTheOutcomeIsCertain(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}, retry: {max_attempts: 1}}}"+orderedRoute)
+	b.answer(status(500))
+	newer := b.receive("newer", subscription("sub", 2, "active"))
+	b.expect(newer, "dead")
+	b.answer(status(200))
+	older := b.receive("older", subscription("sub", 1, "trialing"))
+	b.expect(older, "pending resource_busy")
+	b.expect(b.receive("other", subscription("other", 1, "active")), "delivered")
+
+	b.must(b.decide(newer, event.VerdictDone, 1))
+	b.expect(older, "stale older_version")
+}
+
+func TestRefreshDeliversWhatItFetched(t *testing.T) {
+	b := newBed(t, `
+destinations: {d: {http: {url: URL, idempotent: false}}}
+routes: {r: {source: s, destination: d, refresh: {url: "URL/subs/{body.sub}?v=1"}}}`)
+	b.answer(func(w http.ResponseWriter, r *http.Request) {
+		if strings.Contains(r.RequestURI, "down") {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		fmt.Fprint(w, r.RequestURI)
+	})
+	b.expect(b.receive("1", `{"sub":"../a b?c#d"}`), "delivered")
+	b.expect(b.receive("2", `{"sub":".."}`), "failed rule_failed")
+	b.expect(b.receive("3", `{"sub":"down"}`), "retry refresh_http_500")
+	if got := b.expectPosts(1)[0].body; got != "/subs/..%2Fa%20b%3Fc%23d?v=1" {
+		t.Errorf("fetched and delivered %s", got)
+	}
+}
