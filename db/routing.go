@@ -197,6 +197,7 @@ func quarantineRepeatedContent(ctx context.Context, conn *pgx.Conn, events []*ro
 }
 
 // A replay routes an event again, so a plan may replace an earlier one. What it has attempted stays on record.
+// A delivery whose rule failed is admitted too, so that its event's workflow closes as failed.
 const upsertDeliveries = `
 INSERT INTO hookwell.deliveries (event, route, received_at, tenant, destination, operation, resource, version, state, not_after,
 	shaped, batchable, operation_name, resource_name, detail, status, code, stage, due_at)
@@ -204,8 +205,7 @@ SELECT event, route, received_at, tenant, destination, operation, resource, vers
 	shaped, batchable, operation_name, resource_name, failure,
 	CASE WHEN operation IS NULL THEN 'failed' ELSE 'pending' END,
 	CASE WHEN operation IS NULL THEN '` + CodeRuleFailed + `' ELSE '' END,
-	CASE WHEN operation IS NULL THEN 'closed' ELSE 'waiting' END,
-	CASE WHEN operation IS NOT NULL THEN least(received_at, now()) END
+	'waiting', least(received_at, now())
 FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[], $6::uuid[], $7::uuid[], $8::text[], $9::uuid[], $10::text[],
 	$11::boolean[], $12::boolean[], $13::text[], $14::text[], $15::text[])
 	AS p (event, route, received_at, tenant, destination, operation, resource, version, state, not_after,
@@ -215,7 +215,7 @@ ON CONFLICT (event, route) DO UPDATE SET
 		detail, status, code, stage, due_at, spent_attempts, spent_time, next_at, changed_at, related, waits_for, batch) =
 	(excluded.destination, excluded.operation, excluded.resource, excluded.version, excluded.state, excluded.not_after,
 		excluded.shaped, excluded.batchable, excluded.operation_name, excluded.resource_name,
-		excluded.detail, excluded.status, excluded.code, excluded.stage, CASE WHEN excluded.operation IS NOT NULL THEN now() END,
+		excluded.detail, excluded.status, excluded.code, excluded.stage, now(),
 		0, '0', NULL, now(), NULL, NULL, NULL)`
 
 func queueRouted(batch *pgx.Batch, events []*routedEvent) {

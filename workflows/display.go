@@ -93,7 +93,11 @@ func (d *delivery) step() string {
 func (r *run) describeFailure() string {
 	var failures []string
 	for _, d := range r.deliveries {
-		if d.Status == event.Dead || d.Status == event.Failed {
+		switch {
+		case d.Status != event.Dead && d.Status != event.Failed:
+		case d.Attempts == 0:
+			failures = append(failures, fmt.Sprintf("%s is %s: %s", d.Route, d.Status, d.Code))
+		default:
 			failures = append(failures, fmt.Sprintf("%s is %s after attempt %d: %s", d.Route, d.Status, d.Attempts, d.Code))
 		}
 	}
