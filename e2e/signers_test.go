@@ -1,0 +1,55 @@
+package e2e
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+)
+
+// These follow the providers' documents and share no code with internal/provider.
+
+func hmacSHA256(secret, message string) []byte {
+	mac := hmac.New(sha256.New, []byte(secret))
+	mac.Write([]byte(message))
+	return mac.Sum(nil)
+}
+
+func fromGitHub(secret, eventType, body string) rig.Webhook {
+	id := rig.ID("delivery")
+	return rig.Webhook{ID: id, Body: []byte(body), Header: http.Header{
+		"Content-Type":        {"application/json"},
+		"X-Github-Delivery":   {id},
+		"X-Github-Event":      {eventType},
+		"X-Hub-Signature-256": {"sha256=" + hex.EncodeToString(hmacSHA256(secret, body))},
+	}}
+}
+
+func fromShopify(shop, topic, eventID, body string) rig.Webhook {
+	return rig.Webhook{Body: []byte(body), Header: http.Header{
+		"Content-Type":          {"application/json"},
+		"X-Shopify-Shop-Domain": {shop + ".myshopify.com"},
+		"X-Shopify-Topic":       {topic},
+		"X-Shopify-Event-Id":    {eventID},
+		"X-Shopify-Webhook-Id":  {rig.ID("webhook")},
+		"X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(hmacSHA256(rig.Secret, body))},
+	}}
+}
+
+func fromStripe(id, body string) rig.Webhook {
+	now := time.Now().Unix()
+	signature := fmt.Sprintf("t=%d,v1=%x", now, hmacSHA256(rig.Secret, fmt.Sprintf("%d.%s", now, body)))
+	return rig.Webhook{ID: id, Body: []byte(body), Header: http.Header{"Content-Type": {"application/json"}, "Stripe-Signature": {signature}}}
+}
+
+// withHeader copies w with a header replaced, or removed if there is no value.
+func withHeader(w rig.Webhook, name string, values ...string) rig.Webhook {
+	w.Header = w.Header.Clone()
+	w.Header[http.CanonicalHeaderKey(name)] = values
+	return w
+}

@@ -1,0 +1,110 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/envfile"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// newcomer is a user in an empty folder, who sets nothing but free ports for `up`.
+type newcomer struct {
+	t     *testing.T
+	dir   string
+	ports []string
+}
+
+func (n newcomer) run(args ...string) string {
+	n.t.Helper()
+	output, err := rig.Output(n.t, rig.Command(n.dir, nil, rig.Binary(n.t, "hookwell"), args...))
+	noError(n.t, err)
+	return output
+}
+
+func (n newcomer) up() *rig.Process {
+	n.t.Helper()
+	up := rig.Spawn(n.t, rig.Command(n.dir, n.ports, rig.Binary(n.t, "hookwell"), "up"))
+	up.AwaitLog("Hookwell is up")
+	return up
+}
+
+func (n newcomer) send(source string) event.Key {
+	n.t.Helper()
+	var sent struct{ Key event.Key }
+	noError(n.t, json.Unmarshal([]byte(n.run("send", source, "--json")), &sent))
+	return sent.Key
+}
+
+func (n newcomer) awaitProcessed(key event.Key) {
+	n.t.Helper()
+	rig.Eventually(n.t, func() error {
+		var e rig.Event
+		if err := json.Unmarshal([]byte(n.run("events", "show", string(key), "--json")), &e); err != nil || e.Status == event.Processed {
+			return err
+		}
+		return fmt.Errorf("%s is %s", key, e.Status)
+	})
+}
+
+// databaseProcesses are the postmaster and everything under it.
+func (n newcomer) databaseProcesses() []int {
+	n.t.Helper()
+	env, err := envfile.Read(filepath.Join(n.dir, ".hookwell"))
+	noError(n.t, err)
+	conn, err := pgx.Connect(n.t.Context(), env["HOOKWELL_DATABASE_URL"])
+	noError(n.t, err)
+	defer conn.Close(n.t.Context())
+	var pids []int
+	noError(n.t, conn.QueryRow(n.t.Context(),
+		`SELECT array_agg(pid) || split_part(pg_read_file('postmaster.pid'), E'\n', 1)::int FROM pg_stat_activity`).Scan(&pids))
+	return pids
+}
+
+func (n newcomer) interrupt(up *rig.Process) {
+	n.t.Helper()
+	children := n.databaseProcesses()
+	up.Signal(syscall.SIGINT)
+	expect(n.t, "exit code after Ctrl-C", up.Wait(), 0)
+	for _, pid := range children {
+		expect[error](n.t, fmt.Sprintf("looking for child %d", pid), syscall.Kill(pid, 0), syscall.ESRCH)
+	}
+}
+
+func TestUp_FromAnEmptyFolderThroughARestartAndACrash(t *testing.T) {
+	t.Parallel()
+	n := newcomer{t: t, dir: t.TempDir()}
+	addresses := map[string]string{}
+	for _, name := range []string{"HOOKWELL_ADDR", "HOOKWELL_ADMIN_ADDR", "HOOKWELL_WORKER_ADDR", "HOOKWELL_UI_ADDR", "TEMPORAL_ADDRESS"} {
+		addresses[name] = rig.FreeAddress(t)
+		n.ports = append(n.ports, name+"="+addresses[name])
+	}
+
+	n.run("init", "--provider", "stripe")
+	up := n.up()
+	expectText(t, "what up prints", up.Log(), addresses["HOOKWELL_ADDR"], addresses["HOOKWELL_ADMIN_ADDR"], addresses["HOOKWELL_UI_ADDR"])
+	first := n.send("stripe")
+	n.awaitProcessed(first)
+	n.interrupt(up)
+
+	up = n.up()
+	n.awaitProcessed(first)
+	workflows, err := rig.Do(t.Context(), "GET", "http://"+addresses["HOOKWELL_UI_ADDR"]+"/api/v1/namespaces/default/workflows", nil, nil)
+	noError(t, err)
+	expectText(t, "Temporal's UI after a restart", workflows.Body, string(first))
+	second := n.send("stripe")
+	up.Kill()
+
+	up = n.up()
+	n.awaitProcessed(second)
+	n.awaitProcessed(n.send("stripe"))
+	expect(t, "processed events", strings.Count(n.run("events", "list", "--status", "processed", "--json"), "\n"), 3)
+	n.interrupt(up)
+}
