@@ -68,6 +68,8 @@ func (c sendCommand) Run(ctx context.Context, t *Terminal) error {
 		err := t.Print(result, func(w io.Writer) { fmt.Fprintln(w, result.Status, http.StatusText(result.Status), result.Key) })
 		if err != nil {
 			return err
+		} else if result.Status == http.StatusServiceUnavailable {
+			return errors.New("the receiver cannot store events now: its log says why")
 		} else if result.Status/100 != 2 {
 			return errors.New("the receiver refused the event: `hookwell rejections` says why")
 		}

@@ -5,10 +5,13 @@ import (
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/token"
 )
 
 // rules are the keys whose absence means "everything" or "each event", so that a blank one must not pass for absent.
 var rules = []string{"when", "require", "operation", "transform", "version", "state"}
+
+const tagAdvice = "YAML reads a leading ! as a tag: put the value in quotes"
 
 // blanks refuses keys that were written and that decoding would treat as if they had not been.
 func (ps *problems) blanks(at Place, node ast.Node) {
@@ -24,11 +27,21 @@ func (ps *problems) blanks(at Place, node ast.Node) {
 			ps.blanks(at.Index(i), item)
 		}
 	case *ast.TagNode:
-		ps.require(false, at, "YAML reads a leading ! as a tag: put the value in quotes")
+		ps.require(false, at, tagAdvice)
 	case *ast.NullNode:
 		ps.require(len(at.keys) < 2, at, "this key has no value: give it one, or remove it")
 	case *ast.StringNode:
 		blankRule := strings.TrimSpace(node.Value) == "" && len(at.keys) > 0 && slices.Contains(rules, at.keys[len(at.keys)-1])
 		ps.require(!blankRule, at, "this key has no value: give it one, or remove it")
 	}
+}
+
+// followsTag reports whether a tag comes earlier on the token's line.
+func followsTag(at *token.Token) bool {
+	for t := at; t != nil && t.Position.Line == at.Position.Line; t = t.Prev {
+		if t.Type == token.TagType {
+			return true
+		}
+	}
+	return false
 }

@@ -67,7 +67,7 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		{"source: pay", "source: pay\n    when:", ":19: routes.all.when: this key has no value"},
 		{"source: pay", "source: pay\n    operation: ''", ":19: routes.all.operation: this key has no value"},
 		{"source: pay", "source: pay\n    source: pay", ":19: "},
-		{"source: pay", "source: pay\n    when: !has(body.x) && true", ":19: routes.all.when: YAML reads a leading ! as a tag"},
+		{"source: pay", "source: pay\n    when: !has(body.x) && true", ":19: YAML reads a leading ! as a tag"},
 		{"source: pay", "source: pay\n    when: !body.test", ":19: "},
 		{"  all:", "  all of/it:", ":17: routes.all of/it: a name is"},
 		{"routes:", "---\nroutes:", "a second YAML document"},

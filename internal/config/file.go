@@ -154,6 +154,8 @@ func syntaxProblem(path string, err error) error {
 		message += ": check its spelling and indentation against docs/configuration.md"
 	} else if wrong, ok := errors.AsType[*yaml.TypeError](err); ok {
 		message = fmt.Sprintf("expected a value of type %s here", wrong.DstType.Kind())
+	} else if followsTag(located.GetToken()) {
+		message = tagAdvice
 	}
 	return fmt.Errorf("%s:%d: %s", path, located.GetToken().Position.Line, message)
 }

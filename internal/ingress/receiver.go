@@ -186,5 +186,9 @@ func (r *Receiver) refuse(c *gin.Context, at endpoint, no *refusal) {
 	if no.status == http.StatusServiceUnavailable {
 		c.Header("Retry-After", "5")
 	}
+	if at.source != nil && at.provider.WantsBareRefusal() {
+		c.AbortWithStatus(no.status)
+		return
+	}
 	c.Data(no.status, "application/json", fmt.Appendf(nil, `{"error":%q}`, strings.ToLower(http.StatusText(no.status))))
 }
