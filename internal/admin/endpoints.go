@@ -6,11 +6,18 @@ import (
 )
 
 var (
-	eventsEndpoint    = define(http.MethodGet, "/events", "Search events, newest first", (*Service).Events)
-	eventEndpoint     = define(http.MethodGet, "/event", "Tell one event's story", (*Service).Event)
-	reconcileEndpoint = define(http.MethodPost, "/event/reconcile", "Settle an unknown, dead or failed event", (*Service).Reconcile)
-	pauseEndpoint     = define(http.MethodPost, "/destination/pause", "Hold a destination's work", (*Service).Pause)
-	resumeEndpoint    = define(http.MethodPost, "/destination/resume", "Release a destination's work", (*Service).Resume)
+	eventsEndpoint     = define(http.MethodGet, "/events", "Search events, newest first", (*Service).Events)
+	eventEndpoint      = define(http.MethodGet, "/event", "Tell one event's story", (*Service).Event)
+	reconcileEndpoint  = define(http.MethodPost, "/event/reconcile", "Settle an unknown, dead or failed event", (*Service).Reconcile)
+	pauseEndpoint      = define(http.MethodPost, "/destination/pause", "Hold a destination's work", (*Service).Pause)
+	resumeEndpoint     = define(http.MethodPost, "/destination/resume", "Release a destination's work", (*Service).Resume)
+	payloadEndpoint    = define(http.MethodPost, "/event/payload", "Read an event's bytes, or a conflict's. This is audited", (*Service).Payload)
+	promoteEndpoint    = define(http.MethodPost, "/event/promote", "Make a conflict an event of its own", (*Service).Promote)
+	statusEndpoint     = define(http.MethodGet, "/status", "Read the backlog, breakers and each source's last event", (*Service).Status)
+	rejectionsEndpoint = define(http.MethodGet, "/rejections", "Say why requests were refused", (*Service).Rejections)
+	secretsEndpoint    = define(http.MethodGet, "/secrets", "List the sources' secrets, with expiry and last use", (*Service).Secrets)
+	auditEndpoint      = define(http.MethodGet, "/audit", "Read the audit log, newest first", (*Service).Audit)
+	whoamiEndpoint     = define(http.MethodGet, "/whoami", "Name the token and its role", (*Service).Whoami)
 )
 
 // Events calls [Service.Events].
@@ -36,4 +43,39 @@ func (c Client) Pause(ctx context.Context, request PauseRequest) (Paused, error)
 // Resume calls [Service.Resume].
 func (c Client) Resume(ctx context.Context, request PauseRequest) (Paused, error) {
 	return resumeEndpoint.send(ctx, c, request)
+}
+
+// Payload calls [Service.Payload].
+func (c Client) Payload(ctx context.Context, request PayloadRequest) (Payload, error) {
+	return payloadEndpoint.send(ctx, c, request)
+}
+
+// Promote calls [Service.Promote].
+func (c Client) Promote(ctx context.Context, request PromoteRequest) (Promoted, error) {
+	return promoteEndpoint.send(ctx, c, request)
+}
+
+// Status calls [Service.Status].
+func (c Client) Status(ctx context.Context) (Status, error) {
+	return statusEndpoint.send(ctx, c, None{})
+}
+
+// Rejections calls [Service.Rejections].
+func (c Client) Rejections(ctx context.Context) ([]Rejection, error) {
+	return rejectionsEndpoint.send(ctx, c, None{})
+}
+
+// Secrets calls [Service.Secrets].
+func (c Client) Secrets(ctx context.Context) ([]Secret, error) {
+	return secretsEndpoint.send(ctx, c, None{})
+}
+
+// Audit calls [Service.Audit].
+func (c Client) Audit(ctx context.Context, request AuditRequest) (AuditPage, error) {
+	return auditEndpoint.send(ctx, c, request)
+}
+
+// Whoami calls [Service.Whoami].
+func (c Client) Whoami(ctx context.Context) (Caller, error) {
+	return whoamiEndpoint.send(ctx, c, None{})
 }

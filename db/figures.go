@@ -1,0 +1,70 @@
+package db
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype/zeronull"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Figures say how the gateway stands. Reading them costs in proportion to the unfinished work, not to the inbox.
+type Figures struct {
+	Unfinished []Unfinished
+	Gates      []GateFigures
+	Sources    []SourceFigures
+	Unrouted   []Unrouted
+	// Quarantined counts events.
+	Quarantined int64
+}
+
+// Unfinished counts a destination's deliveries that have one status.
+type Unfinished struct {
+	Destination string
+	Status      event.Status
+	Count       int64
+	// Since is when the one that has had the status longest got it, and ReceivedAt when the oldest event came.
+	Since, ReceivedAt time.Time
+}
+
+// GateFigures is a destination's flow control.
+type GateFigures struct {
+	Destination              string
+	Paused, Open, Recovering bool
+}
+
+// SourceFigures has the time of a source's latest event that has been routed.
+type SourceFigures struct {
+	Source string
+	Last   zeronull.Timestamptz
+}
+
+// Unrouted counts a source's events that routing has not reached.
+type Unrouted struct {
+	Source      string
+	Count       int64
+	First, Last time.Time
+}
+
+// Figures reads them, with a SourceFigures for each of sources.
+func (s *Store) Figures(ctx context.Context, sources []string) (Figures, error) {
+	var f Figures
+	batch := newBatch()
+	// OFFSET 0 keeps the planner to the partial indexes, and off those that would save it a sort.
+	collect(batch.Queue(`SELECT destination, status, count(*), min(changed_at), min(received_at)
+		FROM (SELECT destination, status, changed_at, received_at FROM hookwell.deliveries i WHERE `+isUnfinished+` OFFSET 0) d GROUP BY 1, 2`), &f.Unfinished)
+	collect(batch.Queue(`SELECT source, count(*), min(received_at), max(received_at)
+		FROM (SELECT source, received_at FROM hookwell.events WHERE routing = 'new' OFFSET 0) e GROUP BY 1`), &f.Unrouted)
+	collect(batch.Queue(`SELECT name, (SELECT received_at FROM hookwell.events WHERE source = ANY (ARRAY[name]) AND routing <> 'new'
+		ORDER BY source DESC, received_at DESC LIMIT 1) FROM unnest($1::text[]) name`, sources), &f.Sources)
+	batch.Queue(`SELECT count(*) FROM (SELECT FROM hookwell.events WHERE routing = ANY ('{quarantined}') ORDER BY routing, received_at) e`).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&f.Quarantined) })
+	collect(batch.Queue(`SELECT destination, paused, probe_at IS NOT NULL, ramp > 0 FROM hookwell.gates ORDER BY destination`), &f.Gates)
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return f, fmt.Errorf("read the figures: %w", err)
+	}
+	return f, nil
+}

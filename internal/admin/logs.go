@@ -1,0 +1,107 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Rejection counts the requests that one account of a source refused for one reason.
+type Rejection struct {
+	Source  string    `json:"source"`
+	Account string    `json:"account"`
+	Reason  string    `json:"reason"`
+	Count   int64     `json:"count"`
+	FirstAt time.Time `json:"first_at"`
+	LastAt  time.Time `json:"last_at"`
+	Detail  string    `json:"detail" jsonschema:"About the latest."`
+}
+
+// Rejections says why requests were refused, the latest first.
+func (s *Service) Rejections(ctx context.Context, _ Caller, _ None) ([]Rejection, error) {
+	seen, err := s.store.Sightings(ctx, db.SightingRejection)
+	return convert(seen, func(n db.Sighting) Rejection {
+		return Rejection{n.Source, n.Account, n.Name, n.Count, n.FirstAt.UTC(), n.LastAt.UTC(), n.Detail}
+	}), err
+}
+
+// Secret is a source's secret by name, never its value.
+type Secret struct {
+	Source   string    `json:"source"`
+	Account  string    `json:"account"`
+	Name     string    `json:"name"`
+	Expires  time.Time `json:"expires,omitzero"`
+	Expired  bool      `json:"expired"`
+	Uses     int64     `json:"uses" jsonschema:"Requests that it verified."`
+	LastUsed time.Time `json:"last_used,omitzero"`
+}
+
+// Secrets lists every configured secret of every source, used or not.
+func (s *Service) Secrets(ctx context.Context, _ Caller, _ None) ([]Secret, error) {
+	seen, err := s.store.Sightings(ctx, db.SightingSecret)
+	uses := map[db.Subject]db.Sighting{}
+	for _, n := range seen {
+		uses[n.Subject] = n
+	}
+	cfg, secrets := s.Config(), []Secret{}
+	for source := range config.Sorted(cfg.Sources) {
+		for account, configured := range cfg.SourceSecrets(source) {
+			for _, c := range configured {
+				use := uses[db.Subject{Kind: db.SightingSecret, Source: source, Account: account, Name: c.Label()}]
+				expired := !c.Expires.IsZero() && c.Expires.Before(time.Now())
+				secrets = append(secrets, Secret{source, account, c.Label(), c.Expires.UTC(), expired, use.Count, use.LastAt.UTC()})
+			}
+		}
+	}
+	return secrets, err
+}
+
+// AuditRequest asks for a page of the audit log.
+type AuditRequest struct {
+	Subject string `json:"subject,omitempty" jsonschema:"An event's key, a destination, or a replay's ID."`
+	Before  int64  `json:"before,omitempty" jsonschema:"The previous page's next."`
+	Limit   int    `json:"limit,omitempty" jsonschema:"50 by default, and at most 1000."`
+}
+
+// AuditEntry says who did what, and why.
+type AuditEntry struct {
+	ID      int64     `json:"id"`
+	At      time.Time `json:"at"`
+	Actor   string    `json:"actor"`
+	Action  string    `json:"action"`
+	Subject string    `json:"subject"`
+	Reason  string    `json:"reason"`
+	Detail  string    `json:"detail"`
+}
+
+// AuditPage is entries, newest first.
+type AuditPage struct {
+	Entries []AuditEntry `json:"entries"`
+	Next    int64        `json:"next,omitempty" jsonschema:"Absent on the last page."`
+}
+
+// Audit reads the audit log.
+func (s *Service) Audit(ctx context.Context, _ Caller, request AuditRequest) (page AuditPage, err error) {
+	limit, err := pageSize(request.Limit)
+	if err != nil {
+		return page, err
+	}
+	records, err := s.store.AuditLog(ctx, event.Printable(request.Subject, event.MaxDetailBytes), cmp.Or(request.Before, math.MaxInt64), limit+1)
+	if len(records) > limit {
+		records, page.Next = records[:limit], records[limit-1].ID
+	}
+	page.Entries = convert(records, func(r db.AuditRecord) AuditEntry {
+		return AuditEntry{r.ID, r.At.UTC(), r.Actor, r.Action, r.Subject, r.Reason, r.Detail}
+	})
+	return page, err
+}
+
+// Whoami returns the caller.
+func (s *Service) Whoami(_ context.Context, caller Caller, _ None) (Caller, error) {
+	return caller, nil
+}
