@@ -13,8 +13,12 @@ import (
 	"github.com/hookwell/hookwell/db"
 )
 
-// overlap is how far before the cursor a window starts, since a provider may list an event a little after its time.
-const overlap = 10 * time.Minute
+const (
+	// overlap is how far before the cursor a window starts, since a provider may list an event a little after its time.
+	overlap = 10 * time.Minute
+	// margin keeps a window clear of the oldest events, whose deduplication records could expire during the pass.
+	margin = time.Hour
+)
 
 // Job is one run's orders.
 type Job struct {
@@ -136,8 +140,8 @@ func (f configuredFeed) plan(covered db.Coverage, since, now time.Time) Pass {
 		from = later(covered.Until.Add(-overlap), covered.Began)
 		p.FromStart = from.Equal(covered.Began)
 	}
-	// Deduplication records outlast what a provider keeps, so nothing in a window can have been forgotten.
-	horizon := now.Add(-f.keeps())
+	// Deduplication records last at least as long as the provider's list, so nothing in a window can have been forgotten.
+	horizon := now.Add(margin - f.keeps())
 	p.Cut = from.Before(horizon)
 	p.Joins = !from.After(later(covered.Until, horizon))
 	p.From = later(from, horizon).Truncate(time.Second).UTC()
@@ -177,7 +181,7 @@ func (e *Engine) finish(ctx context.Context, p *Pass) error {
 	if p.Cut || p.Lost > 0 || p.Refused > 0 {
 		level = slog.LevelWarn
 	}
-	e.log.Log(ctx, level, "backfilled", "source", p.Source, "account", p.Account, "feed", p.Name, "from", p.From, "until", p.Until,
+	e.logFor(p).Log(ctx, level, "backfilled", "from", p.From, "until", p.Until,
 		"cut", p.Cut, "listed", p.Listed, "missing", p.Missing, "asked", p.Asked, "refused", p.Refused, "lost", p.Lost)
 	return nil
 }
@@ -201,6 +205,14 @@ func (e *Engine) step(ctx context.Context, p *Pass, take func(feed, context.Cont
 	}
 	p.Failures++
 	failure = failure.after(p.Failures)
-	e.log.WarnContext(ctx, "backfill is held up", "source", p.Source, "account", p.Account, "feed", p.Name, "error", err, "retry_in", failure.Wait.String())
+	if failure.Wait > 0 {
+		e.logFor(p).WarnContext(ctx, "backfill is held up", "error", err, "retry_in", failure.Wait.String())
+	} else {
+		e.logFor(p).ErrorContext(ctx, "backfill failed", "error", err)
+	}
 	return false, failure
+}
+
+func (e *Engine) logFor(p *Pass) *slog.Logger {
+	return e.log.With("source", p.Source, "account", p.Account, "feed", p.Name)
 }

@@ -35,7 +35,7 @@ func newGitHubWorld(t *testing.T, began time.Time) (*world, *standin.GitHub) {
 func TestGitHub_AsksOnceForWhatTheInboxLacks(t *testing.T) {
 	t.Parallel()
 	w, api := newGitHubWorld(t, ago(10*day))
-	api.Deliver = func(guid string) bool { w.receive("default", guid); return true }
+	api.OnRedelivery(func(guid string) bool { w.receive("default", guid); return true })
 	var had []string
 	for i := range 150 {
 		had = append(had, fmt.Sprint("had-", i))

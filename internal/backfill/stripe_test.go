@@ -108,7 +108,7 @@ func TestStripe_Windows(t *testing.T) {
 	w.run(Job{Since: start.Add(2 * time.Hour)}, start.Add(3*time.Hour))
 	w.wantCursor(start.Add(58 * time.Minute)) // it would have jumped a hole
 
-	if r := w.run(Job{Since: ago(90 * day)}, start); !r.Cut || !r.From.Equal(ago(30*day)) {
+	if r := w.run(Job{Since: ago(90 * day)}, start); !r.Cut || !r.From.Equal(ago(30*day-margin)) {
 		t.Errorf("the window should be cut to 30 days: %+v", r)
 	}
 	wantList(t, "since reaches back", w.fetched()[3:], "old", "before")

@@ -60,7 +60,8 @@ func writeBackfill(w io.Writer, r backfill.Report) {
 	note(r.Asked > 0, "%d asked for: GitHub sends them to the receiver", r.Asked)
 	note(complete && r.Provider == "github" && waiting > 0, "%d asked for earlier: --again asks now", waiting)
 	note(r.Lost > 0, "%d lost: they never came, and the provider no longer keeps them", r.Lost)
-	note(r.Cut, "The provider keeps nothing from before this window.")
+	note(r.Cut, "The window was cut to what the provider keeps.")
 	note(complete && r.FromStart, "Backfill was switched on at the start of this window: --since looks further back.")
+	note(complete && r.Missing == 0, "Newer events are left to their webhooks until the next run (the setting is delay).")
 	note(!complete, "Failed: %s", r.Error)
 }

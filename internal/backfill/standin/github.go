@@ -13,11 +13,10 @@ import (
 // GitHub serves one hook's log of deliveries, and redelivers from it.
 type GitHub struct {
 	Server
-	// Deliver sends a delivery again and reports whether that worked. Set it, and Accepts, before the first request.
-	Deliver func(guid string) bool
-	// Accepts judges an Authorization header.
+	// Accepts judges an Authorization header. Set it before the first request.
 	Accepts func(string) bool
 
+	deliver     func(guid string) bool
 	log         []attempt // newest first
 	redelivered []string
 }
@@ -33,7 +32,7 @@ type attempt struct {
 // NewGitHub serves the hook at a path, such as orgs/acme/hooks/1, until the test ends.
 func NewGitHub(tb testing.TB, hook string) *GitHub {
 	tb.Helper()
-	g := &GitHub{Deliver: func(string) bool { return false }, Accepts: func(header string) bool { return header == "Bearer "+Token }}
+	g := &GitHub{deliver: func(string) bool { return false }, Accepts: func(header string) bool { return header == "Bearer "+Token }}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /"+hook+"/deliveries", g.list)
 	mux.HandleFunc("POST /"+hook+"/deliveries/{id}/attempts", g.redeliver)
@@ -45,6 +44,13 @@ func NewGitHub(tb testing.TB, hook string) *GitHub {
 		}
 	}))
 	return g
+}
+
+// OnRedelivery says how to send a delivery again, and whether that worked. By default it fails.
+func (g *GitHub) OnRedelivery(deliver func(guid string) bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.deliver = deliver
 }
 
 // Add logs an attempt at a delivery.
@@ -97,9 +103,9 @@ func (g *GitHub) redeliver(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusNotFound)
 		return
 	}
-	guid := g.log[i].GUID
+	guid, deliver := g.log[i].GUID, g.deliver
 	g.redelivered = append(g.redelivered, guid)
 	g.mu.Unlock()
-	g.Add(guid, time.Now(), g.Deliver(guid))
+	g.Add(guid, time.Now(), deliver(guid))
 	w.WriteHeader(http.StatusAccepted)
 }
