@@ -36,7 +36,7 @@ func (a *Backfills) Register(w worker.ActivityRegistry) {
 
 func (a *Backfills) plan(ctx context.Context, job backfill.Job) ([]backfill.Pass, error) {
 	passes, err := a.Engine.Plan(ctx, job, time.Now())
-	if failure, ok := errors.AsType[*backfill.Failure](err); ok {
+	if failure, ok := errors.AsType[*backfill.StepError](err); ok {
 		return nil, backfillError(failure)
 	}
 	return passes, (&Deliveries{Log: a.Log}).forHistory(ctx, err)
@@ -60,7 +60,7 @@ func stepping(step backfillStep) func(context.Context, backfill.Pass) (backfill.
 				return pass, nil
 			}
 			activity.RecordHeartbeat(ctx, pass)
-			if failure, ok := errors.AsType[*backfill.Failure](err); ok {
+			if failure, ok := errors.AsType[*backfill.StepError](err); ok {
 				return pass, backfillError(failure)
 			} else if err != nil {
 				return pass, err
@@ -89,7 +89,7 @@ func stepWithHeartbeat(ctx context.Context, step backfillStep, pass *backfill.Pa
 	}
 }
 
-func backfillError(f *backfill.Failure) error {
+func backfillError(f *backfill.StepError) error {
 	return temporal.NewApplicationErrorWithOptions(f.Message, "backfill", temporal.ApplicationErrorOptions{
 		NonRetryable: f.Wait == 0, NextRetryDelay: f.Wait, Category: temporal.ApplicationErrorCategoryBenign,
 	})

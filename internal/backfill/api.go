@@ -57,7 +57,7 @@ func (a api) call(ctx context.Context, method, path string, header http.Header) 
 }
 
 // unanswered repeats only the kinds of error that cannot quote a reply.
-func (a api) unanswered(err error) *Failure {
+func (a api) unanswered(err error) *StepError {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return lasting("the certificate at %s is not trusted: check api_url, or set SSL_CERT_FILE on the workers", a.url)
 	} else if network, ok := errors.AsType[*net.OpError](err); ok {
@@ -69,7 +69,7 @@ func (a api) unanswered(err error) *Failure {
 }
 
 // refusal explains a status that is neither success nor a rate limit. access says what the credential needs.
-func (a api) refusal(r reply, access string) *Failure {
+func (a api) refusal(r reply, access string) *StepError {
 	switch {
 	case r.status >= 500 || r.status == http.StatusRequestTimeout:
 		return passing("%s answered %d", a.provider, r.status)
@@ -82,7 +82,7 @@ func (a api) refusal(r reply, access string) *Failure {
 }
 
 // unreadable keeps a proxy's page, say, from passing for a list with nothing in it.
-func (a api) unreadable() *Failure {
+func (a api) unreadable() *StepError {
 	return passing("the reply is not a page of %s's list: check api_url", a.provider)
 }
 
@@ -93,7 +93,7 @@ func (r reply) number(name string) (int64, bool) {
 }
 
 // retryAfter is nil unless the reply names a wait.
-func (a api) retryAfter(r reply) *Failure {
+func (a api) retryAfter(r reply) *StepError {
 	if seconds, ok := r.number("Retry-After"); ok {
 		return rateLimited(a.provider, time.Duration(seconds)*time.Second, true)
 	}

@@ -109,7 +109,7 @@ func (e *Engine) Begin(ctx context.Context, now time.Time) (map[Job]time.Duratio
 	return timetable, nil
 }
 
-var errNotConfigured = &Failure{Message: "the worker's configuration has no such backfill: reload the workers too"}
+var errNotConfigured = &StepError{Message: "the worker's configuration has no such backfill: reload the workers too"}
 
 // Plan fixes the window of each of a job's feeds.
 func (e *Engine) Plan(ctx context.Context, job Job, now time.Time) ([]Pass, error) {
@@ -186,7 +186,7 @@ func (e *Engine) finish(ctx context.Context, p *Pass) error {
 	return nil
 }
 
-// step fails only with a *Failure, or because ctx has ended.
+// step fails only with a *StepError, or because ctx has ended.
 func (e *Engine) step(ctx context.Context, p *Pass, take func(feed, context.Context, *Pass) (bool, error)) (bool, error) {
 	f, ok := e.setup.Load().find(p.Feed)
 	if !ok {
@@ -199,7 +199,7 @@ func (e *Engine) step(ctx context.Context, p *Pass, take func(feed, context.Cont
 	} else if ctx.Err() != nil {
 		return false, ctx.Err()
 	}
-	failure, ok := errors.AsType[*Failure](err)
+	failure, ok := errors.AsType[*StepError](err)
 	if !ok {
 		failure = passing("the worker cannot use the database: see its log")
 	}

@@ -12,8 +12,8 @@ const (
 	maxWait = 65 * time.Minute
 )
 
-// Failure is why a step failed, in Hookwell's words only, so that it is fit for a log and a workflow's history.
-type Failure struct {
+// StepError is why a step failed, in Hookwell's words only, so that it is fit for a log and a workflow's history.
+type StepError struct {
 	Message string
 	// Wait is the time until the step may be tried again. Zero ends the pass.
 	Wait time.Duration
@@ -21,22 +21,22 @@ type Failure struct {
 	exact bool
 }
 
-func (f *Failure) Error() string { return f.Message }
+func (f *StepError) Error() string { return f.Message }
 
-func lasting(format string, args ...any) *Failure {
-	return &Failure{Message: fmt.Sprintf(format, args...)}
+func lasting(format string, args ...any) *StepError {
+	return &StepError{Message: fmt.Sprintf(format, args...)}
 }
 
-func passing(format string, args ...any) *Failure {
-	return &Failure{Message: fmt.Sprintf(format, args...), Wait: time.Second}
+func passing(format string, args ...any) *StepError {
+	return &StepError{Message: fmt.Sprintf(format, args...), Wait: time.Second}
 }
 
-func rateLimited(provider string, wait time.Duration, exact bool) *Failure {
-	return &Failure{Message: provider + "'s rate limit was reached", Wait: max(wait, time.Second), exact: exact}
+func rateLimited(provider string, wait time.Duration, exact bool) *StepError {
+	return &StepError{Message: provider + "'s rate limit was reached", Wait: max(wait, time.Second), exact: exact}
 }
 
 // after gives the failure as it stands when it is the last of so many in a row.
-func (f Failure) after(failures int) *Failure {
+func (f StepError) after(failures int) *StepError {
 	switch {
 	case f.Wait > 0 && failures >= maxFailures:
 		return lasting("%s (tried %d times)", f.Message, failures)

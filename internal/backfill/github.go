@@ -150,7 +150,7 @@ func (g *githubDeliveries) page(ctx context.Context, p *Pass) (attempts []attemp
 	return attempts, target.Query().Get("cursor"), nil
 }
 
-// request turns each way in which GitHub says to wait into a Failure.
+// request turns each way in which GitHub says to wait into a StepError.
 func (g *githubDeliveries) request(ctx context.Context, method, path string) (reply, error) {
 	if wait := g.untilReset(); wait > 0 {
 		return reply{}, rateLimited(g.provider, wait, true)

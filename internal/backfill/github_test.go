@@ -130,7 +130,7 @@ func TestGitHub_RateLimits(t *testing.T) {
 		if err == nil {
 			_, err = w.Scan(t.Context(), &pass)
 		}
-		failure, ok := err.(*Failure) //nolint:errorlint // Temporal heeds only the outermost error
+		failure, ok := err.(*StepError) //nolint:errorlint // Temporal heeds only the outermost error
 		if !ok || failure.Wait < c.least || failure.Wait > c.most || len(api.Requests("GET")) != before+1 {
 			t.Errorf("%s: got %#v, want one request and a wait from %v to %v", name, err, c.least, c.most)
 		}

@@ -114,7 +114,7 @@ func (w *world) steps(step func(context.Context, *Pass) (bool, error), p *Pass) 
 	for {
 		done, err := step(w.t.Context(), p)
 		must(w.t, json.NewEncoder(&w.told).Encode([]any{p, err}))
-		failure, _ := errors.AsType[*Failure](err)
+		failure, _ := errors.AsType[*StepError](err)
 		switch {
 		case failure == nil:
 			if must(w.t, err); done {

@@ -131,7 +131,8 @@ func (ps *problems) githubBackfill(b PlacedBackfill) {
 	ps.require(len(b.Hooks) > 0, b.Place, "add hooks, each written %s", forms)
 	ps.feeds(b.At("hooks"), b.Hooks, hookPattern, forms)
 	app := slices.Contains(b.Hooks, AppHook)
-	ps.require(app == (b.AppID != "") && app == (b.PrivateKey != nil), b.Place, "app_id and private_key go with the hook %s: write all three, or none", AppHook)
+	all, none := app && b.AppID != "" && b.PrivateKey != nil, !app && b.AppID == "" && b.PrivateKey == nil
+	ps.require(all || none, b.Place, "app_id and private_key go with the hook %s: write all three, or none", AppHook)
 	ps.require(b.Token != nil || app && len(b.Hooks) == 1, b.Place, "add token, a GitHub access token that may write webhooks")
 	ps.require(b.Types == nil && b.StripeAccounts == nil, b.Place, "types and stripe_accounts are for stripe: remove them")
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// Token is the only credential that a stand-in takes by default.
-	Token = "rk_test_standin" //nolint:gosec // It guards nothing.
+	Token = "rk_test_standin"
 	// Private is in every payload and error text, for tests to look for where neither belongs.
 	Private = "private-to-the-provider"
 )

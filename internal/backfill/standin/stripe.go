@@ -68,6 +68,6 @@ func (s *Stripe) list(w http.ResponseWriter, r *http.Request) {
 			page = append(page, e.Body())
 		}
 	}
-	fmt.Fprintf(w, `{"object": "list", "data": [%s], "has_more": %t, "url": "/v1/events"}`,
-		bytes.Join(page[:min(len(page), limit)], []byte(",\n")), len(page) > limit)
+	const list = `{"object": "list", "data": [%s], "has_more": %t, "url": "/v1/events"}`
+	fmt.Fprintf(w, list, bytes.Join(page[:min(len(page), limit)], []byte(",\n")), len(page) > limit) //nolint:gosec // The events are the test's own.
 }
