@@ -93,6 +93,8 @@ func (d entry) endClaim(attempt db.Attempt, o destination.Outcome) {
 	d.log(attempt, o)
 	if o.Result == db.ResultInDoubt {
 		d.doubt()
+	} else if o.Conclusive {
+		d.clearDoubt()
 	}
 	d.Operation.LeaseUntil = time.Time{}
 	if !d.Operation.InDoubt() {

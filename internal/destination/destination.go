@@ -67,6 +67,8 @@ type Outcome struct {
 	Blameless bool
 	// Free means that it counts against neither max_attempts nor max_age.
 	Free bool
+	// Conclusive means that it speaks for every attempt under the key, and so ends any doubt.
+	Conclusive bool
 }
 
 // RuleFailed is the outcome of an expression that failed on this event.

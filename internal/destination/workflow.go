@@ -93,7 +93,7 @@ func (w *Workflow) await(ctx context.Context, action Action) Outcome {
 		err := w.Temporal.GetWorkflow(poll, action.IdempotencyKey, "").Get(poll, nil)
 		cancel()
 		if _, ended := errors.AsType[*temporal.WorkflowExecutionError](err); ended {
-			return Outcome{Result: db.ResultRefused, Code: "workflow_failed", Detail: err.Error()}
+			return Outcome{Result: db.ResultRefused, Code: "workflow_failed", Detail: err.Error(), Conclusive: true}
 		} else if err == nil {
 			return Outcome{Result: db.ResultDone, Code: "workflow_completed"}
 		}
