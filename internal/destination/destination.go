@@ -77,7 +77,7 @@ func RuleFailed(err error) Outcome {
 }
 
 // tooLate is the outcome for a worker that woke after its deadline.
-var tooLate = Outcome{Result: db.ResultNotDone, Code: "deadline_passed", Blameless: true,
+var tooLate = Outcome{Result: db.ResultNotDone, Code: "deadline_passed", Blameless: true, Free: true,
 	Detail: "the worker was held up past its deadline, and sent nothing"}
 
 // late reads the clock, since after a freeze a context's timer may not have fired yet.
