@@ -80,5 +80,11 @@ func RuleFailed(err error) Outcome {
 var tooLate = Outcome{Result: db.ResultNotDone, Code: "deadline_passed", Blameless: true, Free: true,
 	Detail: "the worker was held up past its deadline, and sent nothing"}
 
-// late reads the clock, since after a freeze a context's timer may not have fired yet.
-func (a Action) late() bool { return !time.Now().Before(a.Deadline) }
+func (a Action) late() bool { return passed(a.Deadline) }
+
+// passed reads the clock, since after a freeze a context's timer may not have fired yet.
+// It reads the wall clock too, since the monotonic one stands still while a machine is suspended.
+func passed(deadline time.Time) bool {
+	now := time.Now()
+	return !now.Before(deadline) || !now.Round(0).Before(deadline)
+}

@@ -74,7 +74,7 @@ func (c caller) exchange(ctx context.Context, request *http.Request, deadline ti
 	var connected, tooLate atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
 		// This is the last moment before the write.
-		if time.Now().Before(deadline) {
+		if !passed(deadline) {
 			connected.Store(true)
 			return
 		}
