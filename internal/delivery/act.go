@@ -44,6 +44,7 @@ func (e *Engine) act(ctx context.Context, setup *Setup, t *turn) (outcome destin
 			op.ClaimedAt, op.LeaseUntil = d.now(), d.now().Add(c.target.traits.Timeout+leaseMargin)
 			// The action has been seen at the destination, so an earlier doubt no longer ages its key.
 			op.DoubtSince, op.DoubtUntil = time.Time{}, time.Time{}
+			d.observeHealth()
 		})
 	}
 	action.RecordDone = func(ctx context.Context, tx db.Changer) error {

@@ -75,10 +75,7 @@ func (d entry) observe(c *claim) {
 			gate.ProbeAt = d.now()
 		}
 	case !unhealthy(o):
-		if gate.Open() || gate.Ramp > 0 {
-			gate.Ramp = max(gate.Ramp+1, 2) % fullRamp
-		}
-		gate.Failures, gate.ProbeAt = 0, time.Time{}
+		d.observeHealth()
 	case c.probe, !gate.Open() && (d.SpentAttempts == 0 || gate.Ramp > 0):
 		gate.Failures++
 		if probes := gate.Failures - breaker.Failures; probes >= 0 {
@@ -86,6 +83,15 @@ func (d entry) observe(c *claim) {
 			gate.ProbeAt, gate.Ramp = d.now().Add(min(wait, breaker.MaxInterval.Std())), 0
 		}
 	}
+}
+
+// observeHealth closes the breaker, and moves its ramp up.
+func (d entry) observeHealth() {
+	gate := d.Gate
+	if gate.Open() || gate.Ramp > 0 {
+		gate.Ramp = max(gate.Ramp+1, 2) % fullRamp
+	}
+	gate.Failures, gate.ProbeAt = 0, time.Time{}
 }
 
 func unhealthy(o destination.Outcome) bool {
