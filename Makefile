@@ -8,7 +8,7 @@ LDFLAGS := -s -w -X github.com/hookwell/hookwell/internal/cli.Version=$(VERSION)
 GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2/golangci-lint
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
 
-.PHONY: help build dev test lint generate verify dist clean
+.PHONY: help build dev billing test soak lint generate verify dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -20,9 +20,16 @@ dev: build ## Run everything with a sample configuration, and send a first event
 	go build -o bin/dev ./examples/dev
 	@bin/dev
 
+billing: build ## Run the example application, and send its sample events through
+	go build -o bin/billing ./examples/billing
+	@examples/billing/demo.sh
+
 # Go's test cache does not see the sources of the programs that a test builds and runs, hence -count.
 test: ## Run every test, on real servers that the tests start
 	go test -count 1 -timeout 20m -parallel 8 ./...
+
+soak: ## Run the outage and flood tests at full size, one at a time, and print what they measure
+	HOOKWELL_SOAK=1 go test -count 1 -timeout 1h -parallel 1 -v -run '^TestFlow_(Outage|Flood|OneShop)' ./e2e
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Temporal's determinism check
 	go vet ./...
