@@ -63,7 +63,7 @@ func awaitDetails(t *testing.T, g *rig.Gateway, key event.Key, text string) stri
 func offeredSignal(t *testing.T, g *rig.Gateway, key event.Key, decision string, attempt int) string {
 	t.Helper()
 	details := awaitDetails(t, g, key, fmt.Sprintf("Attempt %d may or may not", attempt))
-	match := regexp.MustCompile("```\\w*\n(.*\"" + decision + "\".*)\n```").FindStringSubmatch(details)
+	match := regexp.MustCompile("`( {[^`]*\"" + decision + "\"[^`]*)`").FindStringSubmatch(details)
 	if match == nil {
 		t.Fatalf("the details offer no %s signal:\n%s", decision, details)
 	}

@@ -70,7 +70,8 @@ func (d *delivery) details() string {
 		line += " Its lookup is being asked; you may also decide."
 	}
 	signal := func(when string, verdict event.Verdict) string {
-		return fmt.Sprintf("\n\n%s\n```\n"+`{"decision": %q, "attempt": %d, "route": %q, "reason": "checked by hand"}`+"\n```", when, verdict, d.Attempts, d.Route)
+		// Inline code wraps, where the UI would cut off the end of a block.
+		return "\n\n" + when + " " + code(fmt.Sprintf(`{"decision": %q, "attempt": %d, "route": %q, "reason": "checked by hand"}`, verdict, d.Attempts, d.Route))
 	}
 	return line + " Check there, then send the signal " + code(ReconcileSignal) + " with one of these." +
 		signal("It happened:", event.VerdictDone) +
@@ -78,15 +79,15 @@ func (d *delivery) details() string {
 		signal("It is no longer wanted:", event.VerdictDiscard)
 }
 
-// step names the activity that follows from where the delivery stands.
+// step names the activity that follows from where the delivery stands. The timeline shows it as plain text.
 func (d *delivery) step() string {
 	switch d.Status {
 	case event.Retry:
-		return "Retry " + code(d.Route)
+		return "Retry " + d.Route
 	case event.Unknown:
-		return "Settle " + code(d.Route)
+		return "Settle " + d.Route
 	default:
-		return "Deliver " + code(d.Route)
+		return "Deliver " + d.Route
 	}
 }
 

@@ -58,7 +58,7 @@ func (r *run) deliver(ctx workflow.Context, d *delivery) {
 	d.attemptFirst(ctx)
 	for ctx.Err() == nil && (!d.Released || d.woken) {
 		r.show(ctx)
-		if d.waitsForPerson() && workflow.Await(ctx, func() bool { return d.woken }) != nil {
+		if d.waitsForPerson() && d.awaitPerson(ctx) != nil {
 			return
 		}
 		d.attemptUntilNews(ctx)
@@ -131,6 +131,14 @@ func (r *run) status() event.Status {
 }
 
 func (d *delivery) waitsForPerson() bool { return d.Status == event.Unknown && d.Wait == 0 }
+
+// awaitPerson waits under a timer, because a bare wait does not show on the timeline in Temporal's UI.
+func (d *delivery) awaitPerson(ctx workflow.Context) error {
+	ctx, cancel := workflow.WithCancel(ctx)
+	defer cancel()
+	_, err := workflow.AwaitWithOptions(ctx, decisionOptions(d.Route), func() bool { return d.woken })
+	return err
+}
 
 // attemptFirst needs no task of its own, which makes the usual event less than half the work for Temporal.
 // If it fails, attemptUntilNews takes over.

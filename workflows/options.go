@@ -17,7 +17,7 @@ func untilItWorks() *temporal.RetryPolicy {
 
 func firstAttemptOptions(route string) workflow.LocalActivityOptions {
 	return workflow.LocalActivityOptions{
-		Summary:             "Deliver " + code(route),
+		Summary:             "Deliver " + route,
 		StartToCloseTimeout: 2 * activities.FirstAttemptPatience,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}
@@ -31,6 +31,14 @@ func attemptOptions(summary string) workflow.ActivityOptions {
 		StartToCloseTimeout: 365 * 24 * time.Hour,
 		HeartbeatTimeout:    activities.HeartbeatTimeout,
 		RetryPolicy:         untilItWorks(),
+	}
+}
+
+// decisionOptions decide nothing when they run out: the delivery is looked at again, and goes on waiting.
+func decisionOptions(route string) workflow.AwaitOptions {
+	return workflow.AwaitOptions{
+		Timeout:      365 * 24 * time.Hour,
+		TimerOptions: workflow.TimerOptions{Summary: route + " is unknown and waits for your decision: see User Metadata"},
 	}
 }
 
