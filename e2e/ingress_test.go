@@ -239,12 +239,12 @@ func TestIngress_OneBadRowNeverFailsItsNeighbours(t *testing.T) {
 	g := startDoor(t, doorConfig(shopSource))
 	// The sleep lets requests queue up into groups. A sequence keeps its count through a rollback.
 	g.Exec(`
-		CREATE SEQUENCE public.shared_commits;
+		CREATE SEQUENCE shared_commits;
 		CREATE FUNCTION refuse_bad() RETURNS trigger LANGUAGE plpgsql AS $$
 		BEGIN
 			PERFORM pg_sleep(0.02);
 			IF EXISTS (SELECT FROM added WHERE type = 'bad') THEN
-				PERFORM nextval('public.shared_commits') FROM added WHERE type <> 'bad';
+				PERFORM nextval('shared_commits') FROM added WHERE type <> 'bad';
 				RAISE check_violation;
 			END IF;
 			RETURN NULL;
@@ -263,7 +263,7 @@ func TestIngress_OneBadRowNeverFailsItsNeighbours(t *testing.T) {
 			expect(t, string(webhooks[i].Body), status, map[bool]int{true: 503, false: 200}[i == bad])
 		}
 		good += len(webhooks) - 1
-		return t.Failed() || g.Count(`SELECT is_called::int FROM public.shared_commits`) == 1
+		return t.Failed() || g.Count(`SELECT is_called::int FROM shared_commits`) == 1
 	})
 	expect(t, "events", storedEvents(g), good)
 }

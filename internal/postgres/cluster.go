@@ -24,6 +24,9 @@ autovacuum_naptime = 15s
 autovacuum_vacuum_scale_factor = 0.05
 autovacuum_vacuum_cost_limit = 1000
 
+# The user is called hookwell, so by default an application's tables would land in Hookwell's schema.
+search_path = public
+
 # A statement's error can quote a payload, so it goes to the client only.
 log_min_messages = log
 log_min_error_statement = panic
