@@ -23,6 +23,7 @@ type Infra struct {
 
 	DatabaseURL, TemporalAddress, UIAddress string
 
+	t            T
 	program, dir string
 	env          []string
 }
@@ -64,14 +65,13 @@ func Shared(t T) *Infra {
 func NewInfra(t T, env ...string) *Infra {
 	t.Helper()
 	infra := newInfra(t, env)
-	infra.dir = t.TempDir()
+	infra.t, infra.dir = t, t.TempDir()
 	t.Cleanup(func() {
 		infra.close()
 		if t.Failed() && infra.Process != nil {
 			t.Logf("%s", infra.tail())
 		}
 	})
-	infra.Process = &Process{t: t}
 	infra.Start()
 	return infra
 }
@@ -94,22 +94,18 @@ func (i *Infra) Env() []string {
 
 // Start brings stopped or killed infrastructure back, with its data and at the same addresses.
 func (i *Infra) Start() {
-	t := i.t
-	t.Helper()
-	err := i.start()
-	if i.Process != nil {
-		i.t = t
-	}
-	must(t, err)
+	i.t.Helper()
+	must(i.t, i.start())
 }
 
-func (i *Infra) start() (err error) {
+func (i *Infra) start() error {
 	data := filepath.Join(i.dir, "data")
 	env := append([]string{"TEMPORAL_ADDRESS=" + i.TemporalAddress, "HOOKWELL_UI_ADDR=" + i.UIAddress}, i.env...)
-	if i.Process, err = spawn(Command(i.dir, env, i.program, "up", "--only-infra", "--json", "--data", data), filepath.Join(i.dir, "log")); err != nil {
-		i.Process = nil
+	p, err := spawn(i.t, Command(i.dir, env, i.program, "up", "--only-infra", "--json", "--data", data), filepath.Join(i.dir, "log"))
+	if err != nil {
 		return err
 	}
+	i.Process = p
 	if err := i.await("come up", func() bool { return strings.Contains(i.Log(), `"env_file"`) }); err != nil {
 		return fmt.Errorf("%w; %s", err, i.tail())
 	}

@@ -42,9 +42,8 @@ func Command(dir string, env []string, program string, args ...string) *exec.Cmd
 // Spawn starts cmd and does not wait for it to be ready.
 func Spawn(t T, cmd *exec.Cmd) *Process {
 	t.Helper()
-	p, err := spawn(cmd, filepath.Join(t.TempDir(), "log"))
+	p, err := spawn(t, cmd, filepath.Join(t.TempDir(), "log"))
 	must(t, err)
-	p.t = t
 	t.Cleanup(func() {
 		p.Kill()
 		if t.Failed() {
@@ -54,7 +53,7 @@ func Spawn(t T, cmd *exec.Cmd) *Process {
 	return p
 }
 
-func spawn(cmd *exec.Cmd, logPath string) (*Process, error) {
+func spawn(t T, cmd *exec.Cmd, logPath string) (*Process, error) {
 	log, err := os.Create(logPath)
 	if err != nil {
 		return nil, err
@@ -64,7 +63,7 @@ func spawn(cmd *exec.Cmd, logPath string) (*Process, error) {
 	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
-	p := &Process{cmd: cmd, logPath: logPath, done: make(chan struct{})}
+	p := &Process{t: t, cmd: cmd, logPath: logPath, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// endWithParent watches this thread, not the process.
