@@ -124,7 +124,7 @@ type ReconcileResult struct {
 
 func (a *Deliveries) reconcile(ctx context.Context, in ReconcileInput) (ReconcileResult, error) {
 	route, refusal, err := a.Engine.Decide(ctx, delivery.Ruling{Decision: in.Decision, Key: in.Key, Actor: "Temporal signal"})
-	return ReconcileResult{Route: route, Refusal: refusal}, a.forHistory(ctx, err)
+	return ReconcileResult{Route: route, Refusal: refusal}, forHistory(ctx, a.Log, err)
 }
 
 // newHeartbeat leaves a quick activity without one, since Temporal Cloud bills each.
@@ -142,7 +142,7 @@ func (a *Deliveries) advance(ctx context.Context, beat <-chan time.Time, refs ..
 	for {
 		select {
 		case err := <-done:
-			return progress, a.forHistory(ctx, err)
+			return progress, forHistory(ctx, a.Log, err)
 		case <-beat:
 			activity.RecordHeartbeat(ctx)
 		case <-ctx.Done():
@@ -152,7 +152,7 @@ func (a *Deliveries) advance(ctx context.Context, beat <-chan time.Time, refs ..
 }
 
 // forHistory logs an error and gives Temporal only its kind.
-func (a *Deliveries) forHistory(ctx context.Context, err error) error {
+func forHistory(ctx context.Context, log *slog.Logger, err error) error {
 	switch {
 	case err == nil || ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
@@ -160,6 +160,6 @@ func (a *Deliveries) forHistory(ctx context.Context, err error) error {
 		return temporal.NewApplicationErrorWithOptions(delivery.ErrStopping.Error(), "stopping",
 			temporal.ApplicationErrorOptions{Category: temporal.ApplicationErrorCategoryBenign})
 	}
-	a.Log.ErrorContext(ctx, "the ledger is unavailable", "error", err)
+	log.ErrorContext(ctx, "the ledger is unavailable", "error", err)
 	return temporal.NewApplicationError("the worker cannot use the database: see its log", "database")
 }

@@ -39,7 +39,7 @@ func (a *Backfills) plan(ctx context.Context, job backfill.Job) ([]backfill.Pass
 	if failure, ok := errors.AsType[*backfill.StepError](err); ok {
 		return nil, backfillError(failure)
 	}
-	return passes, (&Deliveries{Log: a.Log}).forHistory(ctx, err)
+	return passes, forHistory(ctx, a.Log, err)
 }
 
 type backfillStep func(context.Context, *backfill.Pass) (done bool, err error)

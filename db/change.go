@@ -74,8 +74,9 @@ LEFT JOIN hookwell.operations h ON h.id = r.held_by AND (h.lease_until IS NOT NU
 LEFT JOIN hookwell.gates g ON g.destination = d.destination
 WHERE e.key = ANY ($1)`
 
-func newLedger() *Ledger {
+func newLedger(conn *pgx.Conn) *Ledger {
 	return &Ledger{
+		conn:     conn,
 		InFlight: map[string]int{}, events: map[event.Key]*Event{}, deliveries: map[event.Key][]*Delivery{},
 		operations: tracked[event.Hash, Operation]{}, resources: tracked[event.Hash, Resource]{}, gates: tracked[string, Gate]{},
 	}
@@ -88,7 +89,7 @@ func (l *Ledger) sortDeliveries() {
 }
 
 func changeLedger(ctx context.Context, conn *pgx.Conn, read *pgx.Batch, scope Scope, change func(*Ledger) error) error {
-	l := newLedger()
+	l := newLedger(conn)
 	keys := keyColumn(scope.Keys)
 	read.Queue(lockEvents, keys)
 	if scope.Bare {

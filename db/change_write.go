@@ -31,6 +31,9 @@ func (l *Ledger) writes() *pgx.Batch {
 	for _, entry := range l.audits {
 		queueAudit(batch, entry)
 	}
+	for _, queue := range l.last {
+		queue(batch)
+	}
 	queuePayloads(batch, l.payloads)
 	return batch
 }

@@ -30,18 +30,15 @@ func (r *Record) Status() event.Status {
 	}
 }
 
-func readDeliveries(ctx context.Context, conn *pgx.Conn, records []*Record) error {
-	l := newLedger()
+// readLedger takes no locks. Nothing that is changed in its ledger is stored.
+func readLedger(ctx context.Context, conn *pgx.Conn, keys []event.Key) (*Ledger, error) {
+	l := newLedger(conn)
 	batch := &pgx.Batch{}
-	eachRow(batch.Queue(selectLedger, column(records, func(r *Record) string { return string(r.Key) })), l.scanDelivery)
-	if err := conn.SendBatch(ctx, batch).Close(); err != nil {
-		return err
-	}
+	eachRow(batch.Queue(`SELECT `+eventColumns+` FROM hookwell.events e WHERE key = ANY ($1)`, keyColumn(keys)), l.scanEvent)
+	eachRow(batch.Queue(selectLedger, keyColumn(keys)), l.scanDelivery)
+	err := conn.SendBatch(ctx, batch).Close()
 	l.sortDeliveries()
-	for _, r := range records {
-		r.Deliveries = l.Deliveries(r.Key)
-	}
-	return nil
+	return l, err
 }
 
 // History is everything on record about one event, but for its bytes.
@@ -144,9 +141,11 @@ func selectOne[Row any](ctx context.Context, s *Store, what, statement string, a
 	return rows[0], nil
 }
 
+const selectPayload = `SELECT headers, body FROM hookwell.payloads WHERE event = $1`
+
 // Payload returns what the sender wrote, or ErrNotFound if it has gone.
 func (s *Store) Payload(ctx context.Context, seq int64) (Payload, error) {
-	return selectOne[Payload](ctx, s, "read the payload", `SELECT headers, body FROM hookwell.payloads WHERE event = $1`, seq)
+	return selectOne[Payload](ctx, s, "read the payload", selectPayload, seq)
 }
 
 // ConflictPayload returns the bytes of one of an event's conflicts, or ErrNotFound if they are not kept.

@@ -3,6 +3,8 @@ package db
 import (
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/hookwell/hookwell/internal/event"
 )
 
@@ -163,6 +165,9 @@ type Ledger struct {
 	audits   []AuditEntry
 	routed   []*routedEvent
 	payloads []*Delivery
+	// last are written after everything else.
+	last []func(*pgx.Batch)
+	conn *pgx.Conn
 }
 
 // Event returns an event of the scope, or nil if the inbox has none by that key.

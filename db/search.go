@@ -52,7 +52,7 @@ func (s *Store) Search(ctx context.Context, filter Filter, after Position, limit
 func search(ctx context.Context, conn *pgx.Conn, filter Filter, after Position, limit int) ([]*Record, error) {
 	var records []*Record
 	q := &searchQuery{Filter: filter, after: after, limit: strconv.Itoa(limit)}
-	batch := newBatch(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, `SET LOCAL enable_sort = off`)
+	batch := newBatch(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, preferIndexOrder)
 	statement := q.statement()
 	eachRow(batch.Queue(statement, q.args...), func(row pgx.Row) error {
 		r := &Record{}
@@ -62,8 +62,14 @@ func search(ctx context.Context, conn *pgx.Conn, filter Filter, after Position, 
 	if err := conn.SendBatch(ctx, batch).Close(); err != nil || len(records) == 0 {
 		return nil, err
 	}
-	return records, readDeliveries(ctx, conn, records)
+	ledger, err := readLedger(ctx, conn, column(records, func(r *Record) event.Key { return r.Key }))
+	for _, r := range records {
+		r.Deliveries = ledger.Deliveries(r.Key)
+	}
+	return records, err
 }
+
+const preferIndexOrder = `SET LOCAL enable_sort = off`
 
 // searchQuery writes one search. It chooses the index itself, since the planner takes a value that is common
 // for one that is recent, and would walk the whole inbox back to a secret that was retired last year.
@@ -101,13 +107,13 @@ func (q *searchQuery) statement() string {
 	if q.Key != "" {
 		return columns + `(SELECT * FROM hookwell.events WHERE key = ` + q.text(string(q.Key)) + ` OFFSET 0) e WHERE ` + match + q.window("e")
 	}
-	w, found := q.walk(), ""
+	w := q.walk()
 	if w.column == "" {
 		return columns + `hookwell.events e WHERE ` + match + q.window("e") + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit
 	}
 	// Unlike =, ANY keeps the column in the sort order, which then only its own index can give.
 	order := `i.` + w.column + ` DESC, i.received_at DESC, e.seq DESC`
-	found = `SELECT found.* FROM (` + w.values + `) v (value), LATERAL (
+	found := `SELECT found.* FROM (` + w.values + `) v (value), LATERAL (
 		SELECT DISTINCT ON (i.` + w.column + `, i.received_at, e.seq) e.* FROM ` + w.from + `
 		WHERE i.` + w.column + ` = ANY (ARRAY[v.value]) AND ` + w.partial + ` AND ` + match + q.window("i") + `
 		ORDER BY ` + order + ` LIMIT ` + q.limit + `) found`
@@ -177,18 +183,28 @@ func (q *searchQuery) conditions() string {
 	if !q.Ref.IsZero() {
 		all = append(all, `(SELECT true FROM hookwell.refs WHERE ref = `+q.arg(nullHash(q.Ref), "uuid")+` AND received_at = e.received_at AND event = e.seq)`)
 	}
-	deliveries := `FROM (SELECT * FROM hookwell.deliveries WHERE event = e.seq OFFSET 0) d`
+	deliveries := deliveriesOfEvent
 	if q.Destination != "" {
 		deliveries += ` WHERE d.destination = ` + q.text(q.Destination)
 		all = append(all, `(SELECT count(*) `+deliveries+`) > 0`)
 	}
 	if q.Status != "" {
-		precedence := q.arg(column(event.Statuses(), func(s event.Status) string { return string(s) }), "text[]")
-		all = append(all, q.text(string(q.Status))+` = CASE e.routing WHEN 'new' THEN 'pending'
-			WHEN 'routed' THEN coalesce((`+precedence+`)[(SELECT min(array_position(`+precedence+`, d.status)) `+deliveries+`)], 'processed')
-			ELSE e.routing END`)
+		all = append(all, q.text(string(q.Status))+` = `+statusOf(q.arg(precedence(), "text[]"), deliveries))
 	}
 	return `(` + strings.Join(all, " AND ") + `) IS TRUE`
+}
+
+const deliveriesOfEvent = `FROM (SELECT * FROM hookwell.deliveries WHERE event = e.seq OFFSET 0) d`
+
+// statusOf is Record.Status in SQL, for the event e. Ranked is a parameter that holds precedence().
+func statusOf(ranked, deliveries string) string {
+	return `CASE e.routing WHEN 'new' THEN 'pending'
+		WHEN 'routed' THEN coalesce((` + ranked + `)[(SELECT min(array_position(` + ranked + `, d.status)) ` + deliveries + `)], 'processed')
+		ELSE e.routing END`
+}
+
+func precedence() []string {
+	return column(event.Statuses(), func(s event.Status) string { return string(s) })
 }
 
 func (q *searchQuery) window(table string) (sql string) {

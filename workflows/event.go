@@ -23,6 +23,8 @@ const (
 func Register(w worker.WorkflowRegistry) {
 	w.RegisterWorkflowWithOptions(Event, workflow.RegisterOptions{Name: EventWorkflow})
 	w.RegisterWorkflowWithOptions(Batch, workflow.RegisterOptions{Name: BatchWorkflow})
+	w.RegisterWorkflowWithOptions(Replay, workflow.RegisterOptions{Name: ReplayWorkflow})
+	w.RegisterWorkflowWithOptions(Retention, workflow.RegisterOptions{Name: RetentionWorkflow})
 	w.RegisterWorkflowWithOptions(Backfill, workflow.RegisterOptions{Name: BackfillWorkflow})
 }
 

@@ -10,6 +10,8 @@ import (
 	"github.com/hookwell/hookwell/internal/cli"
 )
 
+//go:generate go run -ldflags=-w . reference ../../docs
+
 func main() {
 	up := kong.DynamicCommand("up", "Run everything on this machine: PostgreSQL, Temporal, a receiver and a worker.", "", &upCommand{})
 	os.Exit(cli.Main(context.Background(), os.Args[1:], up))

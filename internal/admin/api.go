@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/gorilla/schema"
 )
@@ -13,7 +14,10 @@ import (
 // Prefix starts the path of everything in the API.
 const Prefix = "/api/v1"
 
-const maxRequestBytes = 64 << 10
+const (
+	maxRequestBytes = 64 << 10
+	longestRequest  = time.Hour
+)
 
 // endpoint is a method of the service as it travels. The server, the client and the OpenAPI document are all made from it.
 // A GET has its request in the query, and a POST in a JSON body. So a key, which has slashes and escapes of its own, is never in a path.
@@ -70,6 +74,8 @@ func Handler(s *Service) http.Handler {
 			var reply any
 			caller, err := s.Authenticate(bearerToken(r))
 			if err == nil {
+				// A change to many events can outlast the port's limit on a reply.
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(longestRequest))
 				reply, err = answer(s, caller, r)
 			}
 			s.respond(w, r, reply, err)
@@ -78,6 +84,7 @@ func Handler(s *Service) http.Handler {
 	for _, op := range operations {
 		handle(op.describe().method+" "+op.describe().path, op.answer)
 	}
+	handle("GET "+Prefix+"/openapi.json", func(*Service, Caller, *http.Request) (any, error) { return OpenAPI() })
 	handle("/", func(_ *Service, _ Caller, r *http.Request) (any, error) {
 		return nil, refuse(http.StatusNotFound, "the API has no %s %s: %s/openapi.json lists what it has", r.Method, r.URL.EscapedPath(), Prefix)
 	})

@@ -6,18 +6,25 @@ import (
 )
 
 var (
-	eventsEndpoint     = define(http.MethodGet, "/events", "Search events, newest first", (*Service).Events)
-	eventEndpoint      = define(http.MethodGet, "/event", "Tell one event's story", (*Service).Event)
-	reconcileEndpoint  = define(http.MethodPost, "/event/reconcile", "Settle an unknown, dead or failed event", (*Service).Reconcile)
-	pauseEndpoint      = define(http.MethodPost, "/destination/pause", "Hold a destination's work", (*Service).Pause)
-	resumeEndpoint     = define(http.MethodPost, "/destination/resume", "Release a destination's work", (*Service).Resume)
-	payloadEndpoint    = define(http.MethodPost, "/event/payload", "Read an event's bytes, or a conflict's. This is audited", (*Service).Payload)
-	promoteEndpoint    = define(http.MethodPost, "/event/promote", "Make a conflict an event of its own", (*Service).Promote)
-	statusEndpoint     = define(http.MethodGet, "/status", "Read the backlog, breakers and each source's last event", (*Service).Status)
-	rejectionsEndpoint = define(http.MethodGet, "/rejections", "Say why requests were refused", (*Service).Rejections)
-	secretsEndpoint    = define(http.MethodGet, "/secrets", "List the sources' secrets, with expiry and last use", (*Service).Secrets)
-	auditEndpoint      = define(http.MethodGet, "/audit", "Read the audit log, newest first", (*Service).Audit)
-	whoamiEndpoint     = define(http.MethodGet, "/whoami", "Name the token and its role", (*Service).Whoami)
+	eventsEndpoint        = define(http.MethodGet, "/events", "Search events, newest first", (*Service).Events)
+	eventEndpoint         = define(http.MethodGet, "/event", "Tell one event's story", (*Service).Event)
+	reconcileEndpoint     = define(http.MethodPost, "/event/reconcile", "Settle an unknown, dead or failed event", (*Service).Reconcile)
+	pauseEndpoint         = define(http.MethodPost, "/destination/pause", "Hold a destination's work", (*Service).Pause)
+	resumeEndpoint        = define(http.MethodPost, "/destination/resume", "Release a destination's work", (*Service).Resume)
+	payloadEndpoint       = define(http.MethodPost, "/event/payload", "Read an event's bytes, or a conflict's. This is audited", (*Service).Payload)
+	promoteEndpoint       = define(http.MethodPost, "/event/promote", "Make a conflict an event of its own", (*Service).Promote)
+	statusEndpoint        = define(http.MethodGet, "/status", "Read the backlog, breakers and each source's last event", (*Service).Status)
+	rejectionsEndpoint    = define(http.MethodGet, "/rejections", "Say why requests were refused", (*Service).Rejections)
+	secretsEndpoint       = define(http.MethodGet, "/secrets", "List the sources' secrets, with expiry and last use", (*Service).Secrets)
+	auditEndpoint         = define(http.MethodGet, "/audit", "Read the audit log, newest first", (*Service).Audit)
+	whoamiEndpoint        = define(http.MethodGet, "/whoami", "Name the token and its role", (*Service).Whoami)
+	quarantineEndpoint    = define(http.MethodPost, "/events/quarantine", "Set events aside, and report what already ran", (*Service).Quarantine)
+	eraseEndpoint         = define(http.MethodPost, "/events/erase", "Remove events' payloads and all that can quote them", (*Service).Erase)
+	previewReplayEndpoint = define(http.MethodPost, "/replay/preview", "Freeze a selection, and say what replaying it would do", (*Service).PreviewReplay)
+	confirmReplayEndpoint = define(http.MethodPost, "/replay/confirm", "Start a previewed replay", (*Service).ConfirmReplay)
+	cancelReplayEndpoint  = define(http.MethodPost, "/replay/cancel", "Stop a replay", (*Service).CancelReplay)
+	replayEndpoint        = define(http.MethodGet, "/replay", "Say how far a replay has come", (*Service).Replay)
+	replaysEndpoint       = define(http.MethodGet, "/replays", "List the newest replays", (*Service).Replays)
 )
 
 // Events calls [Service.Events].
@@ -78,4 +85,39 @@ func (c Client) Audit(ctx context.Context, request AuditRequest) (AuditPage, err
 // Whoami calls [Service.Whoami].
 func (c Client) Whoami(ctx context.Context) (Caller, error) {
 	return whoamiEndpoint.send(ctx, c, None{})
+}
+
+// Quarantine calls [Service.Quarantine].
+func (c Client) Quarantine(ctx context.Context, request ChangeRequest) (QuarantineReport, error) {
+	return quarantineEndpoint.send(ctx, c, request)
+}
+
+// Erase calls [Service.Erase].
+func (c Client) Erase(ctx context.Context, request ChangeRequest) (EraseReport, error) {
+	return eraseEndpoint.send(ctx, c, request)
+}
+
+// PreviewReplay calls [Service.PreviewReplay].
+func (c Client) PreviewReplay(ctx context.Context, request PreviewRequest) (Replay, error) {
+	return previewReplayEndpoint.send(ctx, c, request)
+}
+
+// ConfirmReplay calls [Service.ConfirmReplay].
+func (c Client) ConfirmReplay(ctx context.Context, request ConfirmRequest) (Replay, error) {
+	return confirmReplayEndpoint.send(ctx, c, request)
+}
+
+// CancelReplay calls [Service.CancelReplay].
+func (c Client) CancelReplay(ctx context.Context, request CancelRequest) (Replay, error) {
+	return cancelReplayEndpoint.send(ctx, c, request)
+}
+
+// Replay calls [Service.Replay].
+func (c Client) Replay(ctx context.Context, request ReplayRequest) (Replay, error) {
+	return replayEndpoint.send(ctx, c, request)
+}
+
+// Replays calls [Service.Replays].
+func (c Client) Replays(ctx context.Context) ([]Replay, error) {
+	return replaysEndpoint.send(ctx, c, None{})
 }

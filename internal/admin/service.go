@@ -33,11 +33,13 @@ type Service struct {
 	log        *slog.Logger
 	dispatcher Dispatcher
 	setup      atomic.Pointer[Setup]
+	// confirmed wakes KeepReplays.
+	confirmed chan struct{}
 }
 
 // New needs Use before its first call.
 func New(store *db.Store, temporal client.Client, env config.Env, log *slog.Logger, dispatcher Dispatcher) *Service {
-	return &Service{store: store, temporal: temporal, env: env, log: log, dispatcher: dispatcher}
+	return &Service{store: store, temporal: temporal, env: env, log: log, dispatcher: dispatcher, confirmed: make(chan struct{}, 1)}
 }
 
 // Setup is what the service makes of one configuration.

@@ -93,7 +93,7 @@ func (s *Service) Event(ctx context.Context, caller Caller, request EventRequest
 		e.addDelivery(&e.Deliveries[i], h, caller)
 	}
 	for _, a := range slices.Backward(h.Audit) {
-		e.note(a.At, Moment{Kind: "audit", Text: a.Action + " by " + a.Actor + prefixed(": ", a.Reason), Detail: a.Detail})
+		e.note(a.At, Moment{Kind: "audit", Text: a.Action + " by " + a.Actor + prefixed(", ", a.Detail) + prefixed(": ", a.Reason)})
 	}
 	slices.SortStableFunc(e.Timeline, func(a, b Moment) int { return a.At.Compare(b.At) })
 	e.Routes, err = s.decisions(ctx, h)

@@ -41,7 +41,8 @@ type commands struct {
 	Send    sendCommand    `cmd:"" help:"Sign an event as its provider would, and send it to the receiver."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 
-	Operate operatorCommands `embed:""`
+	Operate   operatorCommands `embed:""`
+	Reference referenceCommand `cmd:"" hidden:"" help:"Write the generated pages of the manual."`
 }
 
 // Main runs one command and returns the exit code.

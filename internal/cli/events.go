@@ -3,16 +3,20 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
 )
 
 type eventsCommand struct {
-	List listCommand `cmd:"" help:"List events, newest first."`
-	Show showCommand `cmd:"" help:"Tell one event's story."`
+	List    listCommand    `cmd:"" help:"List events, newest first."`
+	Show    showCommand    `cmd:"" help:"Tell one event's story."`
+	Tail    tailCommand    `cmd:"" help:"Print events as they arrive and as their status changes."`
+	Payload payloadCommand `cmd:"" help:"Print an event's body, or a conflict's. This is audited."`
+	Promote promoteCommand `cmd:"" help:"Make a conflict an event of its own."`
 }
 
 // filterFlags is admin.Filter as flags.
@@ -33,67 +37,24 @@ type listCommand struct {
 	Limit  *uint       `placeholder:"N" help:"The most to list, or 0 for all. Default: 50, and all with --json."`
 }
 
-// listLimit is how many lines a list has, with 0 for all. A program that reads it would not notice that it was cut short.
-func (t *Terminal) listLimit(flag *uint) int {
-	if flag != nil {
-		return int(*flag)
-	} else if t.JSON {
-		return 0
-	}
-	return admin.DefaultLimit
-}
-
-func nextPageSize(limit, listed int) int {
-	if limit == 0 {
-		return admin.MaxLimit
-	}
-	return min(limit-listed, admin.MaxLimit)
-}
-
 func (c listCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
-	request, limit, listed := admin.EventsRequest{Filter: admin.Filter(c.Filter)}, t.listLimit(c.Limit), 0
-	for {
-		request.Limit = nextPageSize(limit, listed)
+	request := admin.EventsRequest{Filter: admin.Filter(c.Filter)}
+	next := func(size int) ([]admin.Event, bool, error) {
+		request.Limit = size
 		page, err := api.Events(ctx, request)
-		if err != nil {
-			return err
-		}
-		if err := t.printEvents(page.Events, listed == 0); err != nil {
-			return err
-		}
-		listed += len(page.Events)
-		switch request.Cursor = page.Next; {
-		case listed == 0 && !t.JSON:
-			fmt.Fprintln(t.Err, "No event matches.")
-		case page.Next == "":
-		case listed != limit:
-			continue
-		case !t.JSON:
-			fmt.Fprintln(t.Err, "There are more: narrow the filter, or raise --limit (0 lists all).")
-		}
-		return nil
+		request.Cursor = page.Next
+		return page.Events, page.Next != "", err
 	}
+	return printPages(t, c.Limit, next, "No event matches.", []any{"RECEIVED", "STATUS", "KEY", "TYPE", "DELIVERIES"}, eventCells)
 }
 
-func (t *Terminal) printEvents(events []admin.Event, heading bool) error {
-	rows := newTable(t.Out)
-	defer rows.end()
-	for i, e := range events {
-		err := t.Print(e, func(io.Writer) {
-			if heading && i == 0 {
-				rows.row("RECEIVED", "STATUS", "KEY", "TYPE", "DELIVERIES")
-			}
-			var deliveries []string
-			for _, d := range e.Deliveries {
-				deliveries = append(deliveries, d.Route+" "+standing(d))
-			}
-			rows.row(e.ReceivedAt, e.Status, e.Key, e.Type, strings.Join(deliveries, ", "))
-		})
-		if err != nil {
-			return err
-		}
+func eventCells(e admin.Event) []any {
+	routes := make([]string, len(e.Deliveries))
+	for i, d := range e.Deliveries {
+		routes[i] = d.Route + " " + standing(d)
 	}
-	return nil
+	// The padding keeps tail's lines, which come a few at a time, under each other.
+	return []any{e.ReceivedAt, fmt.Sprintf("%-*s", len(event.Quarantined), e.Status), e.Key, e.Type, strings.Join(routes, ", ")}
 }
 
 func standing(d admin.Delivery) string {
@@ -103,61 +64,62 @@ func standing(d admin.Delivery) string {
 	return fmt.Sprintf("%s (%s)", d.Status, d.Code)
 }
 
-type showCommand struct {
-	Key event.Key `arg:"" help:"The event's key: source/account/event."`
+type tailCommand struct {
+	Filter filterFlags `embed:""`
 }
 
-func (c showCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
-	e, err := api.Event(ctx, admin.EventRequest{Key: c.Key})
+const (
+	// tailWindow is how many of the newest events tail watches, and tailContext how many it starts with.
+	tailWindow   = 200
+	tailContext  = 10
+	tailInterval = 500 * time.Millisecond
+)
+
+func (c tailCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	request := admin.EventsRequest{Filter: admin.Filter(c.Filter), Limit: tailWindow}
+	last, err := api.Events(ctx, request)
 	if err != nil {
 		return err
 	}
-	return t.Print(e, func(w io.Writer) { printStory(w, e) })
+	news := slices.Clone(last.Events[:min(len(last.Events), tailContext)])
+	for failing := false; ; {
+		slices.Reverse(news)
+		if err := printList(t, news, "", nil, eventCells); err != nil {
+			return err
+		}
+		if !sleep(ctx, tailInterval) {
+			return nil
+		}
+		page, err := api.Events(ctx, request)
+		if err != nil && !failing && ctx.Err() == nil {
+			fmt.Fprintln(t.Err, "Trying again:", err)
+		}
+		if news, failing = nil, err != nil; failing {
+			continue
+		}
+		if news, last = changed(last, page), page; len(news) == tailWindow {
+			fmt.Fprintln(t.Err, "Events come faster than tail follows, and some are left out: narrow the filter.")
+		}
+	}
 }
 
-func printStory(w io.Writer, e admin.EventDetail) {
-	rows := newTable(w)
-	defer rows.end()
-	field := func(name, value string) {
-		if value != "" {
-			rows.row(name, value)
-		}
+// changed has the events that are new or have another status. It leaves out older ones that have only moved up into the window.
+func changed(before, now admin.EventPage) []admin.Event {
+	statuses := map[event.Key]event.Status{}
+	for _, e := range before.Events {
+		statuses[e.Key] = e.Status
 	}
-	payload := "expired or erased"
-	if e.HasPayload {
-		payload = fmt.Sprintf("%d bytes", e.PayloadBytes)
-	}
-	field("Event", string(e.Key))
-	field("Type", e.Type)
-	field("Status", string(e.Status))
-	field("Reason", e.Reason)
-	field("Fault", e.Fault)
-	field("Payload", payload)
-	field("Workflow", e.WorkflowURL)
+	return slices.DeleteFunc(slices.Clone(now.Events), func(e admin.Event) bool {
+		return statuses[e.Key] == e.Status || before.Next != "" && e.ReceivedAt.Before(before.Events[len(before.Events)-1].ReceivedAt)
+	})
+}
 
-	for _, d := range e.Deliveries {
-		fmt.Fprintf(rows, "\nRoute %s, to %s\n", d.Route, d.Destination)
-		field("  Status", standing(d))
-		field("  Detail", d.Detail)
-		field("  See", string(d.Related))
-		field("  Operation", d.Operation)
-		field("  Resource", d.Resource)
-		field("  Idempotency key", d.IdempotencyKey)
-		if d.Status == event.Unknown {
-			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|retry|discard --route %s --reason …", e.Key, d.Route))
-		} else if d.Status == event.Dead || d.Status == event.Failed {
-			field("  To run it again", fmt.Sprintf("hookwell replay '%s'", e.Key))
-		}
-	}
-	for _, r := range e.Routes {
-		if !r.Wanted {
-			fmt.Fprintln(rows)
-			rows.row("Route " + r.Route + ": " + r.Why)
-		}
-	}
-	fmt.Fprintln(rows, "\nTimeline")
-	for _, m := range e.Timeline {
-		rows.row("  "+stamp(m.At), strings.TrimPrefix(m.Route+": "+m.Text, ": "))
-		field(" ", m.Detail)
+// sleep reports whether ctx is still going.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

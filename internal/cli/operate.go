@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
-	"text/tabwriter"
-	"time"
 
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
@@ -16,11 +13,19 @@ import (
 
 // operatorCommands go through the admin API.
 type operatorCommands struct {
-	Events    eventsCommand    `cmd:"" help:"Find events, and see what became of them."`
-	Reconcile reconcileCommand `cmd:"" help:"Settle an event that is unknown, dead or failed."`
-	Pause     pauseCommand     `cmd:"" help:"Hold a destination's work. Events are still received."`
-	Resume    resumeCommand    `cmd:"" help:"Release a destination's work."`
-	Backfill  backfillCommand  `cmd:"" help:"Recover a source's events that never arrived."`
+	Status     statusCommand     `cmd:"" help:"Show the backlog, the breakers, and what needs a person."`
+	Events     eventsCommand     `cmd:"" help:"Find events, and see what became of them."`
+	Reconcile  reconcileCommand  `cmd:"" help:"Settle an event that is unknown, dead or failed."`
+	Replay     replayCommand     `cmd:"" help:"Run events again under today's routes. Finished work is skipped."`
+	Replays    replaysCommand    `cmd:"" help:"List, follow, confirm or cancel replays."`
+	Quarantine quarantineCommand `cmd:"" help:"Set events aside, and list what they have already done."`
+	Erase      eraseCommand      `cmd:"" help:"Remove events' payloads for good. A resend is still a duplicate."`
+	Rejections rejectionsCommand `cmd:"" help:"Say why requests were refused."`
+	Secrets    secretsCommand    `cmd:"" help:"List the sources' secrets, with expiry and last use."`
+	Audit      auditCommand      `cmd:"" help:"List who did what, and why."`
+	Pause      pauseCommand      `cmd:"" help:"Hold a destination's work. Events are still received."`
+	Resume     resumeCommand     `cmd:"" help:"Release a destination's work."`
+	Backfill   backfillCommand   `cmd:"" help:"Recover a source's events that never arrived."`
 }
 
 // API is a client for the receiver's admin port. A command's Run method may ask for one.
@@ -30,38 +35,6 @@ func (t *Terminal) API(ctx context.Context) (admin.Client, error) {
 		err = errors.New("HOOKWELL_ADMIN_TOKEN is not set: set it, or point --data at the data folder of `hookwell up`")
 	}
 	return admin.Client{URL: env.AdminURL, Token: env.AdminToken}, err
-}
-
-// table lines up columns. Every cell goes through Printable, so that no sender's text can steer the terminal.
-type table struct{ *tabwriter.Writer }
-
-func newTable(w io.Writer, headings ...any) table {
-	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	if len(headings) > 0 {
-		t.row(headings...)
-	}
-	return t
-}
-
-func (t table) row(cells ...any) {
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		if at, ok := cell.(time.Time); ok {
-			cell = stamp(at)
-		}
-		texts[i] = event.Printable(fmt.Sprint(cell), 2*event.MaxDetailBytes)
-	}
-	fmt.Fprintln(t, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
-}
-
-func (t table) end() { _ = t.Flush() }
-
-// stamp writes a time as --since and --until read it.
-func stamp(at time.Time) string {
-	if at.IsZero() {
-		return "-"
-	}
-	return at.UTC().Format(time.RFC3339)
 }
 
 type reconcileCommand struct {

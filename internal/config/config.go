@@ -16,7 +16,8 @@ type Config struct {
 	// TrustedProxies may say in X-Forwarded-For whom they speak for.
 	TrustedProxies []Network `yaml:"trusted_proxies"`
 
-	Admin Admin `yaml:"admin"`
+	Admin     Admin     `yaml:"admin"`
+	Retention Retention `yaml:"retention"`
 
 	file *file
 }

@@ -68,6 +68,7 @@ func (c *Config) validate() error {
 		ps.route(c, name, route)
 	}
 	ps.admin(c.At("admin"), c.Admin)
+	ps.retention(c)
 	return errors.Join(ps...)
 }
 

@@ -39,10 +39,11 @@ func (d entry) staleness() string {
 	return ""
 }
 
-// markResource notes what the resource has been told. Evidence that comes late never moves it backwards.
+// markResource notes what the resource has been told. Evidence that comes late never moves it backwards,
+// and an event that was quarantined while it was being sent leaves no mark.
 func (d entry) markResource() {
 	r, p := d.Resource, d.Plan
-	if r == nil || d.staleness() != "" {
+	if r == nil || d.staleness() != "" || d.Event.Routing == db.RoutingQuarantined {
 		return
 	}
 	r.SetBy = d.Event.Key

@@ -11,6 +11,7 @@ const adminPoolSize = 4
 
 // startAdmin serves the operator's port, which is never the public one.
 func (r *receiver) startAdmin(ctx context.Context) (err error) {
+	r.background(func() { r.admin.KeepReplays(ctx) })
 	mux := http.NewServeMux()
 	mux.Handle(admin.Prefix+"/", admin.Handler(r.admin))
 	r.addresses.Admin, err = r.serve(ctx, server{variable: "HOOKWELL_ADMIN_ADDR", addr: r.env.AdminAddr, handler: mux})

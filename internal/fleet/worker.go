@@ -11,7 +11,9 @@ import (
 
 	"github.com/hookwell/hookwell/activities"
 	"github.com/hookwell/hookwell/internal/backfill"
+	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/route"
 	"github.com/hookwell/hookwell/internal/telemetry"
 	"github.com/hookwell/hookwell/workflows"
 )
@@ -19,22 +21,24 @@ import (
 // worker runs workflows and their attempts.
 type worker struct {
 	*process
-	engine  *delivery.Engine
-	current atomic.Pointer[loaded]
-	polling atomic.Bool
+	engine    *delivery.Engine
+	current   atomic.Pointer[loaded]
+	polling   atomic.Bool
+	retention scheduleKeeper
 
 	backfills        *backfill.Engine
 	backfillsChanged chan struct{}
 }
 
 func newWorker(p *process) *worker {
-	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log),
+	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log), retention: newScheduleKeeper(),
 		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
 }
 
 func (w *worker) use(l *loaded) {
 	w.current.Store(l)
 	w.engine.Use(l.setup)
+	w.retention.want(schedule{name: "retention", every: l.config.Retention.Interval(), workflow: workflows.RetentionWorkflow})
 	w.useBackfills(l.backfills)
 }
 
@@ -53,6 +57,7 @@ func (w *worker) start(ctx context.Context) (err error) {
 		return err
 	}
 	w.group.Go(func() error { return w.poll(ctx) })
+	w.background(func() { w.keepSchedules(ctx, w.retention) })
 	w.background(func() { w.keepBackfills(ctx) })
 	return nil
 }
@@ -105,5 +110,11 @@ func (w *worker) newPoller(fatal chan<- error) temporalworker.Worker {
 	workflows.Register(poller)
 	(&activities.Deliveries{Engine: w.engine, Log: w.log}).Register(poller)
 	(&activities.Backfills{Engine: w.backfills, Log: w.log}).Register(poller)
+	(&activities.Upkeep{Store: w.store, Log: w.log, Current: w.configuration}).Register(poller)
 	return poller
+}
+
+func (w *worker) configuration() (*config.Config, *route.Rules) {
+	l := w.current.Load()
+	return l.config, l.rules
 }

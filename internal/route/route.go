@@ -82,7 +82,7 @@ func (r *Route) plan(in *Input) (plan db.Plan, wanted bool) {
 func (r *Route) withKeys(plan db.Plan, in *Input) (db.Plan, error) {
 	e := in.Event
 	plan.Shaped, plan.Batchable = r.Shapes(), r.batchable && len(in.Body) <= maxBatchedBody
-	plan.Operation = event.NewHash("event", string(e.Key), r.destination, r.name)
+	plan.Operation = OwnOperation(e.Key, r.destination, r.name)
 	if r.operation != nil {
 		name, err := r.operation.key(in)
 		if err != nil {
@@ -114,6 +114,11 @@ func (r *Route) withKeys(plan db.Plan, in *Input) (db.Plan, error) {
 		plan.StateName = event.Printable(state, event.MaxIDBytes)
 	}
 	return plan, nil
+}
+
+// OwnOperation is the operation of a route that names none. No other event can share it.
+func OwnOperation(key event.Key, destination, route string) event.Hash {
+	return event.NewHash("event", string(key), destination, route)
 }
 
 func stateHash(state string) event.Hash { return event.NewHash("state", state) }

@@ -1,0 +1,92 @@
+package admin
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// Selection is what a change is about: one event by its key, or those that match a filter. It may not be empty.
+type Selection struct {
+	Key event.Key `json:"key,omitempty"`
+	Filter
+}
+
+// hiddenRef stands for a business ID in whatever an erasure cannot reach.
+const hiddenRef = "[hidden]"
+
+func (s *Service) resolve(ctx context.Context, selection Selection) (db.Filter, error) {
+	filter, err := selection.parse()
+	switch {
+	case err != nil:
+		return filter, err
+	case selection == Selection{}:
+		return filter, invalid("give an event's key or a filter: nothing is done to every event by default")
+	case selection.Key != "":
+		filter.Key = selection.Key
+		_, err = s.history(ctx, selection.Key)
+	}
+	return filter, err
+}
+
+// describe writes the selection as the command's arguments, less the business ID.
+func (s Selection) describe() string {
+	if s.Ref != "" {
+		s.Ref = hiddenRef
+	}
+	text := string(s.Key) + prefixed(" --source ", s.Source) + prefixed(" --account ", s.Account) + prefixed(" --type ", s.Type) +
+		prefixed(" --status ", string(s.Status)) + prefixed(" --destination ", s.Destination) + prefixed(" --since ", s.Since) +
+		prefixed(" --until ", s.Until) + prefixed(" --ref ", s.Ref) + prefixed(" --secret ", s.Secret)
+	return event.Printable(strings.TrimSpace(text), event.MaxDetailBytes)
+}
+
+// scrub takes the business ID out of a reason, where people are apt to repeat it.
+func (s Selection) scrub(reason string) string {
+	if s.Ref != "" {
+		reason = strings.ReplaceAll(reason, s.Ref, hiddenRef)
+	}
+	return event.Printable(strings.TrimSpace(reason), event.MaxDetailBytes)
+}
+
+// ChangeRequest asks for a quarantine or an erasure.
+type ChangeRequest struct {
+	Selection
+	Reason string `json:"reason"`
+	DryRun bool   `json:"dry_run,omitempty" jsonschema:"Only say what would happen."`
+}
+
+// changeBatch is how many events a change takes in one transaction.
+const changeBatch = 200
+
+// changeEach applies change to the selected events, a batch at a time, and shows visit each one that change returns.
+// A dry run only visits. If it is cut short, asking again finishes it.
+func (s *Service) changeEach(ctx context.Context, caller Caller, action string, request ChangeRequest,
+	change func([]event.Key, db.AuditEntry) ([]*db.Record, error), visit func(*db.Record),
+) error {
+	if err := caller.mayWithReason(action, request.Reason); err != nil {
+		return err
+	}
+	filter, err := s.resolve(ctx, request.Selection)
+	if err != nil {
+		return err
+	}
+	by := db.AuditEntry{Actor: caller.Name, Action: action, Reason: request.scrub(request.Reason), Detail: "selected by " + request.describe()}
+	for after := (db.Position{}); ; {
+		records, err := s.store.Search(ctx, filter, after, changeBatch)
+		if err != nil || len(records) == 0 {
+			return err
+		}
+		after = records[len(records)-1].Position()
+		if !request.DryRun {
+			if records, err = change(convert(records, func(r *db.Record) event.Key { return r.Key }), by); err != nil {
+				return err
+			}
+			s.dispatcher.Changed()
+		}
+		for _, r := range records {
+			visit(r)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// selectionFlags are what every change to events takes.
+type selectionFlags struct {
+	Key    event.Key   `arg:"" optional:"" help:"One event's key. Or give a filter."`
+	Filter filterFlags `embed:""`
+	DryRun bool        `help:"Only say what would happen."`
+	Yes    bool        `short:"y" help:"Do not ask for confirmation."`
+}
+
+func (f selectionFlags) selection() admin.Selection {
+	return admin.Selection{Key: f.Key, Filter: admin.Filter(f.Filter)}
+}
+
+var errDeclined = errors.New("not confirmed, so nothing was done")
+
+func isTerminal[Stream any](stream Stream) bool {
+	file, ok := any(stream).(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// confirm returns nil only for a yes.
+func (t *Terminal) confirm(ctx context.Context, question string) error {
+	if !isTerminal(t.In) {
+		return errors.New("this needs confirmation, and there is no terminal to ask on: add --yes, or --dry-run to only look")
+	}
+	fmt.Fprintf(t.Err, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		var answer string
+		_, _ = fmt.Fscanln(t.In, &answer) // no answer is a no
+		answers <- strings.ToLower(answer)
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+		fmt.Fprintln(t.Err)
+	}
+	return errDeclined
+}
+
+// aside is where a preview goes: beside the result under --json, so that standard output stays one object.
+func (t *Terminal) aside() io.Writer {
+	if t.JSON {
+		return t.Err
+	}
+	return t.Out
+}
+
+func count[N int | int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return humanize.Comma(int64(n)) + " " + many
+}
+
+func events(n int) string { return count(n, "event", "events") }
+
+// change is the course of a quarantine or an erasure: look, ask, do, report.
+type change[Report any] struct {
+	call     func(context.Context, admin.ChangeRequest) (Report, error)
+	question func(Report) string
+	print    func(w io.Writer, report Report, done bool)
+}
+
+func (c change[Report]) run(ctx context.Context, t *Terminal, flags selectionFlags, reason string) error {
+	request := admin.ChangeRequest{Selection: flags.selection(), Reason: reason, DryRun: flags.DryRun || !flags.Yes}
+	report, err := c.call(ctx, request)
+	if question := c.question(report); err == nil && !flags.Yes && !flags.DryRun && question != "" {
+		c.print(t.aside(), report, false)
+		if err = t.confirm(ctx, question); err == nil {
+			request.DryRun = false
+			report, err = c.call(ctx, request)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return t.Print(report, func(w io.Writer) { c.print(w, report, !request.DryRun) })
+}

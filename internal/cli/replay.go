@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// startFlags are the choices that come after a preview.
+type startFlags struct {
+	NewOperations bool `help:"Allow the new operations that the preview lists for events that have already acted. --yes does not."`
+	Detach        bool `help:"Return once it has started."`
+}
+
+type replayCommand struct {
+	Flags  selectionFlags `embed:""`
+	Redo   bool           `help:"Repeat finished operations too, under new idempotency keys. Each is redone once for one --reason."`
+	Reason string         `help:"Why, for the audit log. Required with --redo."`
+	Rate   string         `placeholder:"N/s" help:"The most events to replay a second. Default: as fast as each destination has room."`
+	Start  startFlags     `embed:""`
+}
+
+func (c replayCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	if c.Redo && c.Reason == "" {
+		return errors.New("--redo needs --reason: it repeats what has been done, and the audit log must say why")
+	}
+	preview, err := api.PreviewReplay(ctx, admin.PreviewRequest{Selection: c.Flags.selection(), Redo: c.Redo, Reason: c.Reason, Rate: c.Rate})
+	if err != nil {
+		return err
+	}
+	if c.Flags.DryRun || preview.Total == 0 {
+		return t.Print(preview, func(w io.Writer) {
+			if printReplay(w, preview); preview.Total > 0 {
+				fmt.Fprintf(w, "Nothing has run. To run exactly this selection: hookwell replays confirm %s\n", preview.ID)
+			}
+		})
+	}
+	if !c.Flags.Yes {
+		printReplay(t.aside(), preview)
+		if err := c.ask(ctx, t, preview); err != nil {
+			return err
+		}
+	}
+	return c.Start.start(ctx, t, api, preview.ID)
+}
+
+func (c *replayCommand) ask(ctx context.Context, t *Terminal, preview admin.Replay) error {
+	question := "Replay them?"
+	if c.Redo {
+		question = "Replay them, and repeat finished operations under new keys?"
+	}
+	if err := t.confirm(ctx, question); err != nil || len(preview.NewOperations) == 0 || c.Start.NewOperations {
+		return err
+	}
+	c.Start.NewOperations = t.confirm(ctx, "Also run the new operations, for events that have already acted?") == nil
+	if ctx.Err() != nil {
+		return errDeclined
+	}
+	return nil
+}
+
+func (f startFlags) start(ctx context.Context, t *Terminal, api admin.Client, id string) error {
+	replay, err := api.ConfirmReplay(ctx, admin.ConfirmRequest{ID: id, NewOperations: f.NewOperations})
+	if err != nil {
+		return err
+	}
+	if f.Detach {
+		return t.printReplay(replay)
+	}
+	return follow(ctx, t, api, replay)
+}
+
+const (
+	followInterval = 200 * time.Millisecond
+	// progressGap is the time between lines of progress where there is no terminal to redraw one.
+	progressGap = 5 * time.Second
+	barWidth    = 30
+)
+
+// follow outlasts a restart of the receiver, as the replay does.
+func follow(ctx context.Context, t *Terminal, api admin.Client, replay admin.Replay) error {
+	redraw, printed := isTerminal(t.Err), time.Now()
+	show := func(line string) {
+		if redraw {
+			fmt.Fprint(t.Err, "\r\x1b[K", line)
+		} else if line != "" && time.Since(printed) > progressGap {
+			printed = time.Now()
+			fmt.Fprintln(t.Err, line)
+		}
+	}
+	for line := progress(replay); replay.State == db.ReplayRunning; {
+		if show(line); !sleep(ctx, followInterval) {
+			show("")
+			return fmt.Errorf("the replay goes on: `hookwell replays cancel %s` stops it, and `hookwell replays follow %[1]s` watches it", replay.ID)
+		}
+		latest, err := api.Replay(ctx, admin.ReplayRequest{ID: replay.ID})
+		if refusal, ok := errors.AsType[*admin.Error](err); ok && refusal.Status < http.StatusInternalServerError {
+			show("")
+			return err
+		} else if line = progress(replay) + ", and the receiver does not answer"; err == nil {
+			replay, line = latest, progress(latest)
+		}
+	}
+	show("")
+	return t.printReplay(replay)
+}
+
+func progress(r admin.Replay) string {
+	passed := r.Total - r.Remaining
+	filled := barWidth * passed / max(r.Total, 1)
+	line := fmt.Sprintf("%s [%s%s] %d/%d", r.ID, strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), passed, r.Total)
+	if r.WaitingFor != "" {
+		line += ", behind " + r.WaitingFor
+	}
+	return line
+}
+
+func (t *Terminal) printReplay(r admin.Replay) error {
+	return t.Print(r, func(w io.Writer) { printReplay(w, r) })
+}
+
+func printReplay(w io.Writer, r admin.Replay) {
+	if r.Total == 0 {
+		fmt.Fprintln(w, "No event matches.")
+		return
+	}
+	fmt.Fprintf(w, "%s (%s): %s, selected by %s\n\n", r.ID, r.State, events(r.Total), r.Selection)
+	rows := newTable(w)
+	number := func(n int) string { return fmt.Sprintf("%8d", n) }
+	for _, o := range r.Outcomes {
+		name, example := string(o.Outcome), ""
+		if o.Outcome == delivery.Replayed && r.State == db.ReplayPreview {
+			name = "to replay"
+		} else if o.Outcome != delivery.Replayed && len(o.Examples) > 0 && r.Total > 1 {
+			example = " (" + string(o.Examples[0]) + strings.Repeat(", …", min(o.Events-1, 1)) + ")"
+		}
+		rows.row(number(o.Events), name, o.Meaning+example)
+	}
+	if r.Remaining > 0 {
+		rows.row(number(r.Remaining), "not reached")
+	}
+	rows.end()
+	fmt.Fprintln(w)
+	for _, op := range r.NewOperations {
+		fmt.Fprintf(w, "New operation: route %s, to %s, for %s that had already acted, such as %s.\n", op.Route, op.Destination, events(op.Events), op.Examples[0])
+	}
+	if len(r.NewOperations) > 0 {
+		fmt.Fprintln(w, "If a route was only renamed, these would repeat its action. They run only with consent: --new-operations.")
+	}
+	var results []string
+	for _, status := range event.Statuses() {
+		if n := r.Results[status]; n > 0 {
+			results = append(results, fmt.Sprintf("%d %s", n, status))
+		}
+	}
+	if len(results) > 0 {
+		fmt.Fprintf(w, "Of those replayed: %s.\n", strings.Join(results, ", "))
+	}
+}
+
+type replaysCommand struct {
+	List    replaysListCommand `cmd:"" default:"1" help:"List the newest replays."`
+	Follow  followCommand      `cmd:"" help:"Watch a replay to its end, and print its counts."`
+	Confirm confirmCommand     `cmd:"" help:"Start a replay that --dry-run previewed within the hour. Doing so again changes nothing."`
+	Cancel  cancelCommand      `cmd:"" help:"Stop a replay. Events that it has already fed back go on."`
+}
+
+type replaysListCommand struct{}
+
+func (replaysListCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	replays, err := api.Replays(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(t, replays, "There has been no replay.", []any{"ID", "CREATED", "BY", "STATE", "EVENTS", "REPLAYED", "SELECTION"}, func(r admin.Replay) []any {
+		if r.Redo {
+			r.Selection += " --redo"
+		}
+		return []any{r.ID, r.CreatedAt, r.Actor, r.State, r.Total, r.Count(delivery.Replayed), r.Selection}
+	})
+}
+
+type followCommand struct {
+	ID string `arg:"" help:"The replay's ID."`
+}
+
+func (c followCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	replay, err := api.Replay(ctx, admin.ReplayRequest(c))
+	if err != nil {
+		return err
+	}
+	return follow(ctx, t, api, replay)
+}
+
+type confirmCommand struct {
+	ID    string     `arg:"" help:"The preview's ID."`
+	Start startFlags `embed:""`
+}
+
+func (c confirmCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	return c.Start.start(ctx, t, api, c.ID)
+}
+
+type cancelCommand struct {
+	ID     string `arg:"" help:"The replay's ID."`
+	Reason string `help:"Why, for the audit log."`
+}
+
+func (c cancelCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	replay, err := api.CancelReplay(ctx, admin.CancelRequest(c))
+	if err != nil {
+		return err
+	}
+	return t.printReplay(replay)
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+type showCommand struct {
+	Key event.Key `arg:"" help:"The event's key: source/account/event."`
+}
+
+func (c showCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	e, err := api.Event(ctx, admin.EventRequest{Key: c.Key})
+	if err != nil {
+		return err
+	}
+	return t.Print(e, func(w io.Writer) { printStory(w, e) })
+}
+
+func printStory(w io.Writer, e admin.EventDetail) {
+	rows := newTable(w)
+	defer rows.end()
+	field := func(name, value string) {
+		if value != "" {
+			rows.row(name, value)
+		}
+	}
+	payload := "expired or erased"
+	if e.HasPayload {
+		payload = fmt.Sprintf("%d bytes", e.PayloadBytes)
+	}
+	field("Event", string(e.Key))
+	field("Type", e.Type)
+	field("Status", string(e.Status))
+	field("Reason", e.Reason)
+	field("Fault", e.Fault)
+	field("Payload", payload)
+	field("Workflow", e.WorkflowURL)
+
+	for _, d := range e.Deliveries {
+		fmt.Fprintf(rows, "\nRoute %s, to %s\n", d.Route, d.Destination)
+		field("  Status", standing(d))
+		field("  Detail", d.Detail)
+		field("  See", string(d.Related))
+		field("  Operation", d.Operation)
+		field("  Resource", d.Resource)
+		field("  Idempotency key", d.IdempotencyKey)
+		if d.Status == event.Unknown {
+			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|retry|discard --route %s --reason …", e.Key, d.Route))
+		} else if d.Status == event.Dead || d.Status == event.Failed {
+			field("  To run it again", fmt.Sprintf("hookwell replay '%s'", e.Key))
+		}
+	}
+	for _, c := range e.Conflicts {
+		if c.Kept {
+			fmt.Fprintf(rows, "\nConflict %s: `hookwell events payload` shows it and `hookwell events promote` runs it, given --conflict %[1]s\n", c.Digest)
+		}
+	}
+	for _, r := range e.Routes {
+		if !r.Wanted {
+			fmt.Fprintln(rows)
+			rows.row("Route " + r.Route + ": " + r.Why)
+		}
+	}
+	fmt.Fprintln(rows, "\nTimeline")
+	for _, m := range e.Timeline {
+		rows.row("  "+stamp(m.At), strings.TrimPrefix(m.Route+": "+m.Text, ": "))
+		field(" ", m.Detail)
+	}
+}
+
+type payloadCommand struct {
+	Key      event.Key `arg:"" help:"The event's key."`
+	Conflict string    `placeholder:"DIGEST" help:"One of its conflicts instead."`
+	Reason   string    `help:"Why, for the audit log."`
+}
+
+func (c payloadCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	payload, err := api.Payload(ctx, admin.PayloadRequest(c))
+	if err != nil {
+		return err
+	}
+	if !t.JSON && !isTerminal(t.Out) {
+		_, err := t.Out.Write(payload.Body)
+		return err
+	}
+	return t.Print(payload, func(w io.Writer) {
+		const longestEscape = len(`\xff`)
+		for line := range strings.Lines(string(payload.Body)) {
+			fmt.Fprintln(w, event.Printable(strings.TrimSuffix(line, "\n"), longestEscape*len(line)))
+		}
+	})
+}
+
+type promoteCommand struct {
+	Key      event.Key `arg:"" help:"The event's key."`
+	Conflict string    `required:"" placeholder:"DIGEST" help:"The conflict, as 'events show' names it."`
+	Reason   string    `required:"" help:"Why, for the audit log."`
+}
+
+func (c promoteCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	promoted, err := api.Promote(ctx, admin.PromoteRequest(c))
+	if err != nil {
+		return err
+	}
+	return t.Print(promoted, func(w io.Writer) {
+		if promoted.New {
+			fmt.Fprintln(w, "It is now the event", promoted.Key)
+		} else {
+			fmt.Fprintln(w, "It was already the event", promoted.Key)
+		}
+	})
+}

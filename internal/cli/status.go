@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hookwell/hookwell/internal/admin"
+)
+
+type statusCommand struct{}
+
+func (statusCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	status, err := api.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return t.Print(status, func(w io.Writer) {
+		rows := newTable(w, "SOURCE", "LAST EVENT", "UNROUTED")
+		for _, s := range status.Sources {
+			rows.row(s.Name, ago(s.LastEvent, "never"), s.Unrouted)
+		}
+		rows.end()
+		fmt.Fprintln(w)
+		var unknown, dead, failed int64
+		rows = newTable(w, "DESTINATION", "STATE", "PENDING", "OLDEST", "PROCESSING", "RETRY", "UNKNOWN", "DEAD", "FAILED")
+		for _, d := range status.Destinations {
+			rows.row(d.Name, flow(d), d.Pending, ago(d.OldestPending, "-"), d.Processing, d.Retry, d.Unknown, d.Dead, d.Failed)
+			unknown, dead, failed = unknown+d.Unknown, dead+d.Dead, failed+d.Failed
+		}
+		rows.end()
+		fmt.Fprintln(w)
+		attend := func(n int64, status string) {
+			if n > 0 {
+				fmt.Fprintf(w, "%s %s: hookwell events list --status %[2]s\n", humanize.Comma(n), status)
+			}
+		}
+		attend(unknown, "unknown")
+		attend(dead, "dead")
+		attend(failed, "failed")
+		attend(status.Quarantined, "quarantined")
+		if unknown+dead+failed+status.Quarantined == 0 {
+			fmt.Fprintln(w, "No event needs a person.")
+		}
+	})
+}
+
+func flow(d admin.DestinationStatus) string {
+	switch {
+	case !d.Configured:
+		return "not configured"
+	case d.Paused:
+		return "paused"
+	case d.Breaker != admin.BreakerClosed:
+		return "breaker " + string(d.Breaker)
+	}
+	return "flowing"
+}
+
+func ago(at time.Time, none string) string {
+	if at.IsZero() {
+		return none
+	}
+	return humanize.Time(at)
+}
+
+type rejectionsCommand struct{}
+
+func (rejectionsCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	rejections, err := api.Rejections(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(t, rejections, "No request has been refused.", []any{"LAST", "SOURCE", "ACCOUNT", "REASON", "COUNT", "DETAIL"},
+		func(r admin.Rejection) []any {
+			return []any{r.LastAt, r.Source, r.Account, r.Reason, r.Count, r.Detail}
+		})
+}
+
+type secretsCommand struct{}
+
+func (secretsCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	secrets, err := api.Secrets(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(t, secrets, "No secret is configured.", []any{"SOURCE", "ACCOUNT", "SECRET", "EXPIRES", "USES", "LAST USED"}, func(s admin.Secret) []any {
+		expires := stamp(s.Expires)
+		if s.Expired {
+			expires += " (expired)"
+		}
+		return []any{s.Source, s.Account, s.Name, expires, s.Uses, ago(s.LastUsed, "never")}
+	})
+}
+
+type auditCommand struct {
+	Subject string `arg:"" optional:"" help:"Only what is about this event's key, destination or replay's ID."`
+	Limit   *uint  `placeholder:"N" help:"The most to list, or 0 for all. Default: 50, and all with --json."`
+}
+
+func (c auditCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	request := admin.AuditRequest{Subject: c.Subject}
+	next := func(size int) ([]admin.AuditEntry, bool, error) {
+		request.Limit = size
+		page, err := api.Audit(ctx, request)
+		request.Before = page.Next
+		return page.Entries, page.Next != 0, err
+	}
+	return printPages(t, c.Limit, next, "The audit log has nothing on that.", []any{"AT", "WHO", "ACTION", "SUBJECT", "REASON", "DETAIL"},
+		func(e admin.AuditEntry) []any { return []any{e.At, e.Actor, e.Action, e.Subject, e.Reason, e.Detail} })
+}

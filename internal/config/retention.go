@@ -1,0 +1,40 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"time"
+)
+
+// Retention is how long finished events are kept after they were received. Zero is for ever.
+type Retention struct {
+	Payloads Duration `yaml:"payloads"`
+	// Deduplication is for the event's own row, which is what makes a resend a duplicate.
+	Deduplication Duration `yaml:"deduplication"`
+	// Every is the time between runs. Default: 1h.
+	Every Duration `yaml:"every"`
+}
+
+// Interval is the time between runs, or zero if nothing is to be deleted.
+func (r Retention) Interval() time.Duration {
+	if r.Payloads == 0 && r.Deduplication == 0 {
+		return 0
+	}
+	return cmp.Or(r.Every.Std(), time.Hour)
+}
+
+func (ps *problems) retention(c *Config) {
+	at, r := c.At("retention"), c.Retention
+	ps.require(r.Every == 0 || r.Every.Std() >= time.Second, at.At("every"), "the least is 1s")
+	if r.Deduplication == 0 {
+		return
+	}
+	ps.require(r.Payloads <= r.Deduplication, at.At("payloads"), "a payload cannot outlive its event: write no more than deduplication")
+	for name := range Sorted(c.Sources) {
+		if p, err := c.Provider(name); err == nil {
+			ps.require(r.Deduplication.Std() >= p.RetryWindow(), at.At("deduplication"),
+				"the source %s can be sent an event again for %.0f days, and it would then run twice: write at least %.0[2]fd",
+				name, math.Ceil(p.RetryWindow().Hours()/24))
+		}
+	}
+}

@@ -1,0 +1,102 @@
+package delivery
+
+import (
+	"context"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+const (
+	// ReasonSetAside is why an operator's quarantine holds an event. Their own words are in the audit log.
+	ReasonSetAside = "an operator set it aside"
+
+	// CodeErased marks a delivery that an erasure ended.
+	CodeErased = "erased"
+)
+
+// Quarantinable leaves out an event that no route may ever see, since a replay can release what is in quarantine.
+func Quarantinable(e *db.Event) bool { return e.Routing != db.RoutingQuarantined && !barred(e) }
+
+// Quarantine sets events aside, stops their deliveries, and takes back the order marks that they set. An attempt under way
+// runs to its end, and one in doubt still waits for a decision. It returns the events as it found them under lock.
+func Quarantine(ctx context.Context, store db.Changer, rules *route.Rules, keys []event.Key, by db.AuditEntry) ([]*db.Record, error) {
+	return changeEvents(ctx, store, keys, func(ledger *db.Ledger, records []*db.Record) error {
+		marked := map[*db.Resource]bool{}
+		for _, r := range records {
+			if !Quarantinable(&r.Event) {
+				continue
+			}
+			routed := db.Routed{Routing: db.RoutingQuarantined, Reason: ReasonSetAside}
+			if r.Routing == db.RoutingNew {
+				// Routing will not index it now, and an erasure must still find it.
+				payload, err := ledger.ReadPayload(ctx, &r.Event)
+				if err != nil {
+					return err
+				}
+				routed.Refs = rules.Apply(r.Event, payload).Refs
+			}
+			ledger.Reroute(&r.Event, routed)
+			by.Subject = string(r.Key)
+			ledger.Audit(by)
+			for _, d := range r.Deliveries {
+				if d.Resource != nil && !marked[d.Resource] && (d.Status == event.Delivered || d.Resource.SetBy == r.Key) {
+					marked[d.Resource] = true
+					ledger.Remark(d.Resource)
+				}
+				entry{d, ledger}.setAside()
+			}
+		}
+		return nil
+	})
+}
+
+// Uncertain reports whether a delivery is being sent, or may have had its effect.
+func Uncertain(d *db.Delivery) bool {
+	return d.Status == event.Processing || d.Status == event.Unknown || entry{Delivery: d}.owns() && d.Operation.InDoubt()
+}
+
+func (d entry) setAside() {
+	switch {
+	case d.Status.Finished():
+	case !Uncertain(d.Delivery):
+		d.set(event.Quarantined, "")
+		d.notify()
+	case d.Status == event.Retry, d.Status == event.Pending:
+		d.notify() // the claim will make it unknown
+	}
+}
+
+// Erase removes what events hold of their subject, and brings their deliveries to rest. An attempt under way
+// runs to its end, and leaves no text. It returns the events as it left them.
+func Erase(ctx context.Context, store db.Changer, keys []event.Key, by db.AuditEntry) ([]*db.Record, error) {
+	return changeEvents(ctx, store, keys, func(ledger *db.Ledger, records []*db.Record) error {
+		events := make([]*db.Event, len(records))
+		for i, r := range records {
+			events[i], by.Subject = &r.Event, string(r.Key)
+			ledger.Audit(by)
+			for _, d := range r.Deliveries {
+				if !d.Status.Finished() && d.Status != event.Processing {
+					entry{d, ledger}.drop(event.Failed, CodeErased)
+				}
+			}
+		}
+		ledger.Erase(events)
+		return nil
+	})
+}
+
+// changeEvents passes change those of the events that exist, with or without deliveries.
+func changeEvents(ctx context.Context, store db.Changer, keys []event.Key, change func(*db.Ledger, []*db.Record) error) ([]*db.Record, error) {
+	var records []*db.Record
+	err := store.Change(ctx, db.Scope{Keys: keys, Bare: true}, func(ledger *db.Ledger) error {
+		for _, key := range keys {
+			if e := ledger.Event(key); e != nil {
+				records = append(records, &db.Record{Event: *e, Deliveries: ledger.Deliveries(key)})
+			}
+		}
+		return change(ledger, records)
+	})
+	return records, err
+}
