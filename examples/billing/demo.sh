@@ -11,7 +11,9 @@ unset HOOKWELL_DATABASE_URL
 
 running=
 trap 'for pid in $running; do kill "$pid" 2>/dev/null && wait "$pid" || true; done; rm -rf "$HOOKWELL_DATA"' EXIT
-trap 'exit 0' INT TERM HUP
+trap 'exit 0' TERM HUP
+# Ctrl-C has reached the servers too, and a second signal would cut their shutdown short.
+trap 'wait; running=; exit 0' INT
 
 start() {
 	"$@" &
