@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -90,7 +91,7 @@ WITH stored AS (
 	RETURNING seq, array_position($1, key) AS i
 ), kept AS (
 	INSERT INTO hookwell.payloads (event, headers, body)
-	SELECT seq, ($11::text[])[i], ($12::bytea[])[i] FROM stored
+	SELECT seq, ($11::text[])[i], substr($12::bytea, ($13::integer[])[i] + 1, $13[i + 1] - $13[i]) FROM stored
 )
 SELECT array_agg(i) FROM stored`
 
@@ -102,6 +103,8 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 	slices.SortStableFunc(sorted, func(a, b *Arrival) int { return cmp.Compare(a.Key, b.Key) })
 	firsts := slices.CompactFunc(slices.Clone(sorted), func(a, b *Arrival) bool { return a.Key == b.Key })
 
+	bodies, offsets := joinBodies(firsts)
+	defer bodies.release()
 	var stored []int32
 	batch := newBatch()
 	batch.Queue(insertArrivals,
@@ -116,7 +119,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return string(a.Routing) }),
 		column(firsts, func(a *Arrival) string { return a.Reason }),
 		column(firsts, func(a *Arrival) string { return a.Headers }),
-		column(firsts, (*Arrival).storedBody),
+		bodies.Bytes(), offsets,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("store events: %w", err)
@@ -125,6 +128,31 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		firsts[i-1].Receipt = ReceiptNew
 	}
 	return s.keepRepeats(ctx, slices.DeleteFunc(sorted, func(a *Arrival) bool { return a.Receipt != "" }))
+}
+
+// joined is many bodies as one argument. The driver would build an array of them by growing
+// a buffer again and again, which made more garbage than all the rest of a request.
+type joined struct{ bytes.Buffer }
+
+var spareJoined = sync.Pool{New: func() any { return new(joined) }}
+
+// joinBodies also returns where each body starts, and where the last ends.
+func joinBodies(arrivals []*Arrival) (*joined, []int32) {
+	offsets := make([]int32, len(arrivals)+1)
+	for i, a := range arrivals {
+		offsets[i+1] = offsets[i] + int32(len(a.Body))
+	}
+	j := spareJoined.Get().(*joined)
+	j.Grow(int(offsets[len(arrivals)]) + 1) // never nil
+	for _, a := range arrivals {
+		j.Write(a.Body)
+	}
+	return j, offsets
+}
+
+func (j *joined) release() {
+	j.Reset()
+	spareJoined.Put(j)
 }
 
 // storedBody is never nil, which the driver would send as NULL.

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -36,6 +37,10 @@ type Addresses struct {
 
 // poolSize is the connections that a process shares between everything but ingress and sql destinations.
 const poolSize = 16
+
+// gcHeadroom spaces out collections of a heap that is small and turns over fast. It is never touched, so it is
+// not resident, and unlike a higher GOGC it does not multiply what large bodies take. Both roles run beside Temporal.
+var gcHeadroom = map[Role]int{Receiver: 16 << 20, Worker: 48 << 20, Receiver | Worker: 192 << 20}
 
 // process is what the roles share.
 type process struct {
@@ -94,6 +99,8 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
+
+	defer runtime.KeepAlive(make([]byte, gcHeadroom[roles]))
 
 	p := &process{env: env, log: log}
 	var err error
