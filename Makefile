@@ -7,11 +7,12 @@ LDFLAGS := -s -w -X github.com/hookwell/hookwell/internal/cli.Version=$(VERSION)
 # Tools stay out of go.mod, where their dependencies would move ours. A new version is a new path.
 GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2/golangci-lint
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
+PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
-.PHONY: help build dev billing test soak lint generate verify dist clean
+.PHONY: help build dev billing test test-browser test-alerts soak lint generate verify dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build hookwell, receiver and worker into bin/
 	go build -ldflags='$(LDFLAGS)' -o bin/ ./cmd/...
@@ -31,8 +32,15 @@ test: ## Run every test, on real servers that the tests start
 soak: ## Run the outage and flood tests at full size, one at a time, and print what they measure
 	HOOKWELL_SOAK=1 go test -count 1 -timeout 1h -parallel 1 -v -run '^TestFlow_(Outage|Flood|OneShop)' ./e2e
 
+test-browser: ## Drive the console in headless Chromium, from PATH or CHROMIUM (SCREENSHOTS=folder keeps every page)
+	go test -count=1 -tags browser ./e2e/browser
+
+test-alerts: $(PROMTOOL) ## Check and unit-test the alert rules with promtool, from PATH or Debian's package
+	$(PROMTOOL) check config --lint-fatal deploy/prometheus/prometheus.yml
+	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
+
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Temporal's determinism check
-	go vet ./...
+	go vet -tags browser ./...
 	$(GOLANGCI_LINT) run
 	$(WORKFLOWCHECK) ./workflows/...
 
@@ -59,6 +67,13 @@ dist: ## Build release archives and their checksums into dist/ (PLATFORMS="linux
 
 clean: ## Remove what was built. Data folders stay
 	rm -rf bin dist .tools
+
+# Unpacked, because installing the package would start a Prometheus. Later releases of Debian package promtool by itself.
+.tools/promtool:
+	mkdir -p $@.d
+	cd $@.d && (apt-get download promtool 2>/dev/null || apt-get download prometheus) && dpkg-deb -x *.deb . || \
+		{ echo 'Put promtool on PATH or, on Debian, run apt-get update.' >&2; exit 1; }
+	mv $@.d/usr/bin/promtool $@ && rm -r $@.d
 
 # .tools/PACKAGE@VERSION/PROGRAM
 .tools/%:

@@ -5,6 +5,8 @@ import (
 	"net/http"
 
 	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/telemetry"
+	"github.com/hookwell/hookwell/internal/telemetry/gauges"
 )
 
 const adminPoolSize = 4
@@ -14,6 +16,9 @@ func (r *receiver) startAdmin(ctx context.Context) (err error) {
 	r.background(func() { r.admin.KeepReplays(ctx) })
 	mux := http.NewServeMux()
 	mux.Handle(admin.Prefix+"/", admin.Handler(r.admin))
+	figures := gauges.New(r.admin)
+	r.background(func() { figures.Sample(ctx) })
+	mux.Handle("GET /metrics", telemetry.Handler(figures))
 	r.addresses.Admin, err = r.serve(ctx, server{variable: "HOOKWELL_ADMIN_ADDR", addr: r.env.AdminAddr, handler: mux})
 	return err
 }
