@@ -34,6 +34,8 @@ type Grant struct {
 	After *string
 	// Workflow is the ID that a batch will have.
 	Workflow string
+	// Newest puts the latest delivery that has never been tried at the head of its tenant's queue.
+	Newest bool
 }
 
 // Admitted is a delivery that a workflow must now take up.
@@ -96,6 +98,17 @@ WITH RECURSIVE round (tenant) AS (
 SELECT ` + admittedColumns + `, (SELECT CASE WHEN count(*) = $4 THEN max(tenant) ELSE '' END FROM tenants)
 FROM admitted d JOIN hookwell.events e ON e.seq = d.event`
 
+// The inner limit keeps this from reading a destination's whole history. A resource with no version keeps its place,
+// since nothing else says which of its events is the later.
+const promoteNewest = `
+UPDATE hookwell.deliveries d SET due_at = 'epoch'
+FROM (SELECT event, route FROM hookwell.deliveries
+	WHERE destination = $1 AND received_at >= (
+			SELECT min(received_at) FROM (SELECT received_at FROM hookwell.deliveries WHERE destination = $1 ORDER BY received_at DESC LIMIT 1000) latest)
+		AND stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND (resource IS NULL OR version IS NOT NULL)
+	ORDER BY received_at DESC LIMIT 1 FOR UPDATE SKIP LOCKED) newest
+WHERE d.event = newest.event AND d.route = newest.route`
+
 // Admit hands waiting deliveries of these destinations to workflows, as many in each lane as grant allows.
 // It also reports whether any lane had something due. Replicas take turns, so a limit holds across them.
 func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Backlog) Grant) (admitted []Admitted, due bool, err error) {
@@ -119,6 +132,9 @@ func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Bac
 			g := grant(b)
 			if g.Room <= 0 {
 				continue
+			}
+			if g.Newest {
+				write.Queue(promoteNewest, b.Destination, b.Batch)
 			}
 			// The round goes on after the last tenant served, and starts again only if that finds nothing.
 			query := write.Queue(admitLane, b.Destination, b.Batch, *g.After, g.Room, nullText(g.Workflow), CheckAfter)

@@ -76,6 +76,40 @@ routes:
 	})
 }
 
+func TestFlow_EventsThatCrashTheDestinationDoNotTakeEveryProbe(t *testing.T) {
+	inBothModes(t, func(t *testing.T, dispatch string) {
+		const poisoned = 20
+		app := rig.NewDestination(t)
+		app.Answer(func(call rig.Call) rig.Reply {
+			if call.Header.Get("Hookwell-Event-Type") == "poison" {
+				return rig.Reply{Status: http.StatusInternalServerError}
+			}
+			return rig.Reply{}
+		})
+		g := rig.Start(t, shopConfig(dispatch, `
+destinations:
+  app: {http: {url: %q, idempotent: true}, concurrency: 1, retry: {initial: 1h}, breaker: {failures: 2, max_interval: 200ms}}
+routes:
+  all: {source: shop, destination: app}
+`, app.URL))
+		g.Run("pause", "app")
+		sendMany(t, g, "shop", poisoned, "poison")
+		awaitRouted(t, g)
+		g.Run("resume", "app")
+		app.AwaitCalls(3)
+
+		sound := g.Send("shop", rig.NewEvent("order.paid"))
+		awaitRouted(t, g)
+		before := len(app.Calls())
+		awaitRow(t, g, sound, "all", event.Delivered, "")
+
+		// One probe may have been under way, and the next have been the oldest's turn.
+		if ahead := slices.IndexFunc(app.Calls(), func(c rig.Call) bool { return c.Header.Get("Hookwell-Event-Type") != "poison" }) - before; ahead > 2 {
+			t.Errorf("a sound event waited for %d probes", ahead)
+		}
+	})
+}
+
 // medianLatency times events from the request to the destination, one after another.
 func medianLatency(t *testing.T, g *rig.Gateway, app *rig.Destination) time.Duration {
 	t.Helper()

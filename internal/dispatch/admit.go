@@ -39,6 +39,7 @@ type admitter struct {
 type lane struct {
 	lastTenant string
 	nextBatch  time.Time
+	probes     int
 }
 
 func newAdmitter(d *Dispatcher) *admitter {
@@ -68,6 +69,11 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 			batches[grant.Workflow] = l
 		case yielding:
 			grant.Room = min(grant.Room, yieldRoom)
+		}
+		// If probes only took the oldest, a run of events that crash a healthy destination would keep its breaker open.
+		if b.Gate.Open() && grant.Room > 0 {
+			l.probes++
+			grant.Newest = l.probes%2 == 1
 		}
 		return grant
 	})
