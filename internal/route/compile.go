@@ -1,13 +1,11 @@
 package route
 
 import (
-	"bytes"
 	"errors"
 	"regexp"
 	"strings"
 
 	"cel.dev/cel-go/cel"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/hookwell/hookwell/internal/config"
 )
@@ -68,27 +66,6 @@ func (c *compiler) source(name string, s config.Source) *source {
 		compiled.contracts = append(compiled.contracts, contract{types: globs(pattern), file: path, schema: schema})
 	}
 	return compiled
-}
-
-// compileSchema follows references to other files, and to no URL.
-func compileSchema(path string) (*jsonschema.Schema, error) {
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{"file": schemaFiles{}})
-	return compiler.Compile(path)
-}
-
-type schemaFiles struct{ jsonschema.FileLoader }
-
-func (f schemaFiles) Load(url string) (any, error) {
-	path, err := f.ToFile(url)
-	if err != nil {
-		return nil, err
-	}
-	text, err := config.ReadText(path)
-	if err != nil {
-		return nil, err
-	}
-	return jsonschema.UnmarshalJSON(bytes.NewReader(text))
 }
 
 func (c *compiler) route(name string, r config.Route) *Route {

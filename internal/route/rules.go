@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
 
 	"github.com/hookwell/hookwell/db"
@@ -36,7 +35,7 @@ type source struct {
 type contract struct {
 	types  *regexp.Regexp
 	file   string
-	schema *jsonschema.Schema
+	schema schema
 }
 
 // Sources names the sources whose events Apply can route.
@@ -85,7 +84,7 @@ func (s *source) breach(in *Input) (reason string, fault error) {
 		}
 		body, err := in.parsed()
 		if err == nil {
-			err = c.schema.Validate(body)
+			err = c.schema.validate(body)
 		}
 		if err != nil {
 			return "it does not match the schema " + c.file, err

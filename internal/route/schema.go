@@ -1,0 +1,103 @@
+package route
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/hookwell/hookwell/internal/config"
+)
+
+const (
+	// The validator spells each number out in full. It spends far too long on 1e999999, and panics on a larger one.
+	maxNumberLength   = 1000
+	maxExponentDigits = 3
+	// maxExplained is the weight of the largest body whose miss is explained.
+	maxExplained = 100_000
+)
+
+var (
+	errLongNumber  = errors.New("a number in the body is too long to check: it may have 1,000 characters, and an exponent up to 999")
+	errUnexplained = errors.New("the body is too large to say where")
+)
+
+// schema is a JSON Schema that no body can make run away with the receiver.
+type schema struct {
+	full *jsonschema.Schema
+	// negated gives the verdict cheaply, since under "not" the validator keeps no path or message for each fault.
+	negated *jsonschema.Schema
+}
+
+// compileSchema follows references to other files, and to no URL.
+func compileSchema(path string) (s schema, err error) {
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(jsonschema.SchemeURLLoader{"file": schemaFiles{}})
+	if s.full, err = compiler.Compile(path); err != nil {
+		return s, err
+	}
+	const negation = "urn:hookwell:negation"
+	if err := compiler.AddResource(negation, map[string]any{"not": map[string]any{"$ref": s.full.Location}}); err != nil {
+		return s, err
+	}
+	s.negated, err = compiler.Compile(negation)
+	return s, err
+}
+
+// validate says how a parsed body misses the schema, which may quote it.
+func (s schema) validate(body any) error {
+	weight, err := weigh(body, 0)
+	switch {
+	case err != nil:
+		return err
+	case weight <= maxExplained:
+		return s.full.Validate(body)
+	case s.negated.Validate(body) == nil:
+		return errUnexplained
+	}
+	return nil
+}
+
+// weigh adds up the depths of all values, which is what their paths would take in an explanation.
+func weigh(value any, depth int) (weight int, err error) {
+	weight = depth
+	add := func(child any) {
+		if err == nil {
+			var more int
+			more, err = weigh(child, depth+1)
+			weight += more
+		}
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		for _, child := range value {
+			add(child)
+		}
+	case []any:
+		for _, child := range value {
+			add(child)
+		}
+	case json.Number:
+		_, exponent, _ := strings.Cut(strings.ToLower(string(value)), "e")
+		if len(value) > maxNumberLength || len(strings.TrimLeft(exponent, "+-0")) > maxExponentDigits {
+			err = errLongNumber
+		}
+	}
+	return weight, err
+}
+
+type schemaFiles struct{ jsonschema.FileLoader }
+
+func (f schemaFiles) Load(url string) (any, error) {
+	path, err := f.ToFile(url)
+	if err != nil {
+		return nil, err
+	}
+	text, err := config.ReadText(path)
+	if err != nil {
+		return nil, err
+	}
+	return jsonschema.UnmarshalJSON(bytes.NewReader(text))
+}
