@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/console"
 	"github.com/hookwell/hookwell/internal/telemetry"
 	"github.com/hookwell/hookwell/internal/telemetry/gauges"
 )
@@ -19,6 +20,7 @@ func (r *receiver) startAdmin(ctx context.Context) (err error) {
 	figures := gauges.New(r.admin)
 	r.background(func() { figures.Sample(ctx) })
 	mux.Handle("GET /metrics", telemetry.Handler(figures))
+	mux.Handle("/", console.Handler(r.admin))
 	r.addresses.Admin, err = r.serve(ctx, server{variable: "HOOKWELL_ADMIN_ADDR", addr: r.env.AdminAddr, handler: mux})
 	return err
 }

@@ -1,0 +1,92 @@
+// Package console is the admin service as web pages. It decides nothing: roles, rules and the audit log are the service's.
+// The pages are rendered here and run no script, which lets the content policy forbid all of it.
+package console
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/hookwell/hookwell/internal/admin"
+)
+
+const maxFormBytes = 64 << 10
+
+var securityHeaders = map[string]string{
+	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"X-Content-Type-Options":       "nosniff",
+	"Referrer-Policy":              "same-origin",
+	"Cross-Origin-Opener-Policy":   "same-origin",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Cache-Control":                "no-store",
+}
+
+var errNoPage = &admin.Error{Status: http.StatusNotFound, Message: "the console has no page at this address"}
+
+// Handler serves the console from the root of the admin port.
+func Handler(service *admin.Service) http.Handler {
+	mux := http.NewServeMux()
+	origins := http.NewCrossOriginProtection()
+	open := func(pattern, section string, handle func(*visit) error) {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			v := &visit{Section: section, service: service, w: w, r: r}
+			if origins.Check(r) != nil {
+				v.fail(errForged)
+			} else if err := r.ParseForm(); err != nil {
+				v.fail(unreadable(err))
+			} else if err := handle(v); err != nil {
+				v.fail(err)
+			}
+		})
+	}
+	page := func(pattern, section string, handle func(*visit) error) { open(pattern, section, signedIn(handle)) }
+
+	mux.Handle("GET /static/{file}", http.FileServerFS(static))
+	open("GET /sign-in", "", (*visit).signInForm)
+	open("POST /sign-in", "", (*visit).signIn)
+	page("POST /sign-out", "", (*visit).signOut)
+
+	page("GET /{$}", "/", (*visit).overview)
+	page("POST /pause", "/", (*visit).pause)
+	page("POST /resume", "/", (*visit).resume)
+	page("GET /attention", "/attention", (*visit).attention)
+
+	page("GET /find", "/events", (*visit).find)
+	page("GET /events", "/events", (*visit).events)
+	page("GET /event", "/events", (*visit).event)
+	page("POST /reconcile", "/events", (*visit).reconcile)
+	page("POST /payload", "/events", (*visit).payload)
+	page("POST /download", "/events", (*visit).download)
+	page("POST /promote", "/events", (*visit).promote)
+	page("GET /quarantine", "/events", (*visit).newQuarantine)
+	page("POST /quarantine", "/events", (*visit).quarantine)
+
+	page("GET /replays", "/replays", show("replays", service.Replays))
+	page("GET /replay", "/replays", (*visit).replay)
+	page("GET /new-replay", "/replays", (*visit).newReplay)
+	page("POST /new-replay", "/replays", (*visit).previewReplay)
+	page("POST /confirm-replay", "/replays", (*visit).confirmReplay)
+	page("POST /cancel-replay", "/replays", (*visit).cancelReplay)
+
+	page("GET /rejections", "/rejections", show("rejections", service.Rejections))
+	page("GET /secrets", "/secrets", show("secrets", service.Secrets))
+	page("GET /audit", "/audit", show("audit", service.Audit))
+	open("/", "", func(*visit) error { return errNoPage })
+
+	return http.MaxBytesHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, value := range securityHeaders {
+			w.Header().Set(name, value)
+		}
+		mux.ServeHTTP(w, r)
+	}), maxFormBytes)
+}
+
+// show is a page that is one answer of the service's, as it stands.
+func show[Request, Reply any](name string, method func(context.Context, admin.Caller, Request) (Reply, error)) func(*visit) error {
+	return func(v *visit) error {
+		_, reply, err := ask(v, method)
+		if err != nil {
+			return err
+		}
+		return v.render(http.StatusOK, name, reply)
+	}
+}

@@ -1,0 +1,119 @@
+package console
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// filterForm is a filter's fields, with what each can be.
+type filterForm struct {
+	admin.Filter
+	Sources, Destinations []string
+	Statuses              []event.Status
+}
+
+func (v *visit) filterForm(filter admin.Filter) filterForm {
+	cfg := v.service.Config()
+	return filterForm{filter, choices(cfg.Sources, filter.Source), choices(cfg.Destinations, filter.Destination), event.Statuses()}
+}
+
+// choices keeps a name that is no longer configured, since dropping it would widen the filter.
+func choices[Settings any](configured map[string]Settings, chosen string) []string {
+	names := slices.Sorted(maps.Keys(configured))
+	if _, ok := configured[chosen]; !ok && chosen != "" {
+		names = append(names, chosen)
+	}
+	return names
+}
+
+// Values are the fields that are set.
+func (f filterForm) Values() url.Values {
+	values := url.Values{
+		"ref": {f.Ref}, "source": {f.Source}, "account": {f.Account}, "type": {f.Type}, "status": {string(f.Status)},
+		"destination": {f.Destination}, "secret": {f.Secret}, "since": {f.Since}, "until": {f.Until},
+	}
+	maps.DeleteFunc(values, func(_ string, value []string) bool { return value[0] == "" })
+	return values
+}
+
+// At is the address of another page for the same events.
+func (f filterForm) At(path string) string { return address(path, f.Values()) }
+
+type eventsPage struct {
+	admin.EventPage
+	Form    filterForm
+	Problem string
+}
+
+func (v *visit) events() error {
+	request, found, err := ask(v, v.service.Events)
+	return v.renderForm("events", err, func(problem string) any { return eventsPage{found, v.filterForm(request.Filter), problem} })
+}
+
+// find takes whatever support has pasted: an event's key or, failing that, a business ID.
+func (v *visit) find() error {
+	text := strings.TrimSpace(v.Query("q"))
+	if key, err := event.ParseKey(text); err == nil {
+		if _, err := v.service.Event(v.r.Context(), v.Caller, admin.EventRequest{Key: key}); !errors.Is(err, db.ErrNotFound) {
+			return v.redirect(eventURL(key), err)
+		}
+	}
+	return v.redirect(address("/events", url.Values{"ref": {text}}), nil)
+}
+
+// event puts the deliveries that are not finished first, since they are why anyone looks.
+func (v *visit) event() error {
+	_, detail, err := ask(v, v.service.Event)
+	if err != nil {
+		return err
+	}
+	finished := func(d admin.Delivery) bool { return d.Status.Finished() }
+	detail.Deliveries = slices.Concat(
+		slices.DeleteFunc(slices.Clone(detail.Deliveries), finished),
+		slices.DeleteFunc(detail.Deliveries, func(d admin.Delivery) bool { return !finished(d) }))
+	return v.render(http.StatusOK, "event", detail)
+}
+
+func (v *visit) reconcile() error {
+	// Decoding the whole request would take the field "decision" for the embedded struct of that name.
+	request := admin.ReconcileRequest{Key: event.Key(v.r.Form.Get("key"))}
+	err := v.decode(&request.Decision)
+	if err == nil {
+		_, err = v.service.Reconcile(v.r.Context(), v.Caller, request)
+	}
+	return v.redirect(eventURL(request.Key)+"&done=reconcile", err)
+}
+
+// queueLength is how many of each status the queue shows. The rest are a click away.
+const queueLength = 10
+
+// pile is the newest events in one status that only a person can end.
+type pile struct {
+	Status event.Status
+	Advice string
+	admin.EventPage
+}
+
+func (v *visit) attention() error {
+	piles := []pile{
+		{Status: event.Unknown, Advice: "The action may or may not have happened. Look in the destination, then decide."},
+		{Status: event.Dead, Advice: "Out of retries. Once the destination is well, replay them."},
+		{Status: event.Failed, Advice: "Refused for good by a destination or a rule. Fix the cause and replay, or discard."},
+		{Status: event.Quarantined, Advice: "Authentic, but set aside. Nothing runs until they are replayed."},
+	}
+	for i, p := range piles {
+		var err error
+		if piles[i].EventPage, err = v.service.Events(v.r.Context(), v.Caller, admin.EventsRequest{Filter: admin.Filter{Status: p.Status}, Limit: queueLength}); err != nil {
+			return err
+		}
+	}
+	return v.render(http.StatusOK, "attention", slices.DeleteFunc(piles, func(p pile) bool { return len(p.Events) == 0 }))
+}

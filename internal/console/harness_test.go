@@ -1,0 +1,178 @@
+package console
+
+import (
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/config"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/postgres/pgtest"
+	"github.com/hookwell/hookwell/internal/route"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+const (
+	operatorToken = "operator-token-0123456789"
+	viewerToken   = "viewer-token-0123456789"
+)
+
+// The route's rule fails, which leaves each event failed with no worker.
+const baseConfig = `
+sources:
+  shop: {provider: stripe, secrets: [{env: UNUSED}]}
+destinations:
+  ledger: {sql: {statement: SELECT 1}}
+routes:
+  book: {source: shop, destination: ledger, operation: 'body[body.email]'}
+`
+
+const viewerConfig = `
+admin:
+  tokens:
+    support: {role: viewer, secret: {file: viewer.token}}
+`
+
+// site is a console on a database of its own. No dispatcher runs.
+type site struct {
+	t       *testing.T
+	store   *db.Store
+	service *admin.Service
+	rules   *route.Rules
+	handler http.Handler
+}
+
+func (*site) Stored()  {}
+func (*site) Changed() {}
+
+func newSite(t *testing.T) *site {
+	t.Helper()
+	database := pgtest.Database(t)
+	must(t, db.Migrate(t.Context(), database))
+	store, err := db.Open(database, 2)
+	must(t, err)
+	t.Cleanup(store.Close)
+	return (&site{t: t, store: store}).replica()
+}
+
+// replica shares the database, and nothing else.
+func (s *site) replica() *site {
+	r := &site{t: s.t, store: s.store}
+	r.service = admin.New(s.store, nil, config.Env{}, slog.New(slog.DiscardHandler), r)
+	r.handler = Handler(r.service)
+	r.configure(baseConfig + viewerConfig)
+	return r
+}
+
+func (s *site) configure(text string) {
+	s.t.Helper()
+	dir := s.t.TempDir()
+	must(s.t, os.WriteFile(filepath.Join(dir, "hookwell.yaml"), []byte(text), 0o600))
+	must(s.t, os.WriteFile(filepath.Join(dir, "viewer.token"), []byte(viewerToken), 0o600))
+	cfg, err := config.Load(filepath.Join(dir, "hookwell.yaml"))
+	must(s.t, err)
+	s.rules, err = route.New(cfg)
+	must(s.t, err)
+	setup, err := admin.NewSetup(cfg, s.rules, config.Env{AdminToken: operatorToken})
+	must(s.t, err)
+	s.service.Use(setup)
+}
+
+// receive stores and routes an event.
+func (s *site) receive(id, eventType, body string) string {
+	s.t.Helper()
+	e := db.Event{
+		Key: event.NewKey("shop", "default", id), Source: "shop", Account: "default", ID: id, Type: eventType,
+		Digest: event.Digest(eventType, []byte(body)), Secret: "UNUSED", Origin: db.OriginWebhook, Routing: db.RoutingNew,
+	}
+	payload := db.Payload{Headers: `{"content-type":"application/json"}`, Body: []byte(body)}
+	must(s.t, s.store.Accept(s.t.Context(), []*db.Arrival{{Event: e, Payload: payload}}))
+	_, err := s.store.RouteNew(s.t.Context(), &db.RoutePass{Sources: []string{"shop"}, MaxEvents: 10, MaxBytes: 1 << 30}, s.rules.Apply)
+	must(s.t, err)
+	return string(e.Key)
+}
+
+func (s *site) auditLog() []admin.AuditEntry {
+	s.t.Helper()
+	page, err := s.service.Audit(s.t.Context(), admin.Caller{}, admin.AuditRequest{})
+	must(s.t, err)
+	return page.Entries
+}
+
+// visitor keeps a cookie, and the proof that its forms carry.
+type visitor struct {
+	*site
+	cookie *http.Cookie
+	csrf   string
+	header http.Header
+}
+
+type answer struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (s *site) signIn(token string) visitor {
+	s.t.Helper()
+	v := visitor{site: s}
+	var err error
+	v.cookie, err = http.ParseSetCookie(v.post("/sign-in", "token", token).header.Get("Set-Cookie"))
+	must(s.t, err)
+	v.csrf = regexp.MustCompile(`name="csrf" value="(.+?)"`).FindStringSubmatch(v.get("/").body)[1]
+	return v
+}
+
+func (v visitor) get(address string) answer { return v.do(http.MethodGet, address, nil) }
+
+// post takes names and values in turn.
+func (v visitor) post(path string, fields ...string) answer {
+	form := url.Values{"csrf": {v.csrf}}
+	for i := 0; i < len(fields); i += 2 {
+		form.Set(fields[i], fields[i+1])
+	}
+	return v.do(http.MethodPost, path, strings.NewReader(form.Encode()))
+}
+
+func (v visitor) do(method, address string, body io.Reader) answer {
+	r, w := httptest.NewRequest(method, address, body), httptest.NewRecorder()
+	if v.header != nil {
+		r.Header = v.header.Clone()
+	}
+	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if v.cookie != nil {
+		r.AddCookie(v.cookie)
+	}
+	v.handler.ServeHTTP(w, r)
+	return answer{w.Code, w.Header(), w.Body.String()}
+}
+
+func (a answer) require(t *testing.T, status int, texts ...string) answer {
+	t.Helper()
+	if a.status != status {
+		t.Fatalf("got %d, want %d: %s", a.status, status, a.body)
+	}
+	for _, text := range texts {
+		if !strings.Contains(a.body, text) {
+			t.Errorf("the page lacks %q: %.4000s", text, a.body)
+		}
+	}
+	return a
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,114 @@
+package console
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const (
+	// maxListing is about how much of a body a page shows, indentation included.
+	maxListing = 128 << 10
+	// maxIndent keeps a deeply nested body from becoming a page of spaces.
+	maxIndent = 24
+)
+
+// listing is the start of a body, laid out for reading.
+type listing struct {
+	Pieces []piece
+	// Shown is how many of the body's Size bytes the pieces stand for.
+	Shown, Size int
+	written     int
+}
+
+// piece is text, and the class that colours it.
+type piece struct{ Class, Text string }
+
+// newListing changes only the white space between JSON's tokens. Nothing is decoded, so every digit stays as it was sent.
+// Characters that would be invisible, or would reorder their neighbours, are shown as escapes.
+func newListing(body []byte) *listing {
+	l := &listing{Size: len(body)}
+	if json.Valid(body) {
+		l.indent(body)
+		return l
+	}
+	for line := range bytes.Lines(body) {
+		if l.written >= maxListing {
+			break
+		}
+		text, ended := bytes.CutSuffix(line, []byte("\n"))
+		if l.take("", text) && ended {
+			l.Shown++
+			l.write("", "\n")
+		}
+	}
+	return l
+}
+
+func (l *listing) write(class, text string) {
+	l.Pieces, l.written = append(l.Pieces, piece{class, text}), l.written+len(text)
+}
+
+// take shows the body's next bytes, and reports whether all of them had room.
+func (l *listing) take(class string, raw []byte) bool {
+	part := raw[:min(len(raw), max(maxListing-l.written, 0))]
+	const longestEscape = len(`\xff`)
+	l.write(class, event.Printable(string(part), longestEscape*len(part)))
+	l.Shown += len(part)
+	return len(part) == len(raw)
+}
+
+func (l *listing) indent(body []byte) {
+	depth, opened := 0, false
+	newline := func() { l.write("", "\n"+strings.Repeat("  ", min(depth, maxIndent))) }
+	for l.written < maxListing {
+		rest := skipSpace(body[l.Shown:])
+		if l.Shown = len(body) - len(rest); len(rest) == 0 {
+			return
+		}
+		first := rest[0]
+		closes := first == '}' || first == ']'
+		if closes {
+			depth--
+		}
+		if closes != opened {
+			newline()
+		}
+		l.take(nextToken(rest))
+		switch opened = first == '{' || first == '['; {
+		case opened:
+			depth++
+		case first == ',':
+			newline()
+		case first == ':':
+			l.write("", " ")
+		}
+	}
+}
+
+func skipSpace(text []byte) []byte { return bytes.TrimLeft(text, " \t\r\n") }
+
+// nextToken reads from the middle of valid JSON.
+func nextToken(text []byte) (class string, token []byte) {
+	switch text[0] {
+	case '{', '}', '[', ']', ',', ':':
+		return "", text[:1]
+	case '"':
+		end := 1
+		for ; text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end++
+			}
+		}
+		if bytes.HasPrefix(skipSpace(text[end+1:]), []byte(":")) {
+			return "name", text[:end+1]
+		}
+		return "string", text[:end+1]
+	}
+	if end := bytes.IndexAny(text, ",]} \t\r\n"); end >= 0 {
+		text = text[:end]
+	}
+	return "literal", text
+}

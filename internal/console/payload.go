@@ -1,0 +1,45 @@
+package console
+
+import (
+	"net/http"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/telemetry"
+)
+
+type payloadPage struct {
+	admin.PayloadRequest
+	Body    *listing
+	Headers map[string]string
+}
+
+// payload answers a POST, since each view goes in the audit log: neither a link nor a prefetch may cause one.
+func (v *visit) payload() error {
+	request, payload, err := ask(v, v.service.Payload)
+	if err != nil {
+		return err
+	}
+	delete(payload.Headers, telemetry.TraceHeader)
+	for name, value := range payload.Headers {
+		payload.Headers[name] = event.Printable(value, event.MaxDetailBytes)
+	}
+	return v.render(http.StatusOK, "payload", payloadPage{request, newListing(payload.Body), payload.Headers})
+}
+
+// download never uses the sender's content type, so that no browser runs what it gets.
+func (v *visit) download() error {
+	_, payload, err := ask(v, v.service.Payload)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "application/octet-stream")
+	v.w.Header().Set("Content-Disposition", `attachment; filename="payload.txt"`)
+	_, _ = v.w.Write(payload.Body) // it fails only if the visitor has gone
+	return nil
+}
+
+func (v *visit) promote() error {
+	_, promoted, err := ask(v, v.service.Promote)
+	return v.redirect(eventURL(promoted.Key)+"&done=promote", err)
+}

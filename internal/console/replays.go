@@ -1,0 +1,97 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+const progressRefresh = 2
+
+// selectionForm is one event by its key, or else a filter.
+type selectionForm struct {
+	Key event.Key
+	filterForm
+}
+
+func (v *visit) selectionForm(s admin.Selection) selectionForm {
+	return selectionForm{s.Key, v.filterForm(s.Filter)}
+}
+
+type newReplayPage struct {
+	Request admin.PreviewRequest
+	Form    selectionForm
+	Problem string
+}
+
+func (v *visit) newReplay() error {
+	var request admin.PreviewRequest
+	err := v.decode(&request)
+	return v.replayForm(request, err)
+}
+
+func (v *visit) replayForm(request admin.PreviewRequest, err error) error {
+	return v.renderForm("new-replay", err, func(problem string) any { return newReplayPage{request, v.selectionForm(request.Selection), problem} })
+}
+
+func replayURL(id string) string { return address("/replay", url.Values{"id": {id}}) }
+
+func (v *visit) previewReplay() error {
+	request, preview, err := ask(v, v.service.PreviewReplay)
+	if err != nil {
+		return v.replayForm(request, err)
+	}
+	return v.redirect(replayURL(preview.ID), nil)
+}
+
+func (v *visit) confirmReplay() error {
+	_, replay, err := ask(v, v.service.ConfirmReplay)
+	return v.redirect(replayURL(replay.ID), err)
+}
+
+func (v *visit) cancelReplay() error {
+	_, replay, err := ask(v, v.service.CancelReplay)
+	return v.redirect(replayURL(replay.ID), err)
+}
+
+func (v *visit) replay() error {
+	_, replay, err := ask(v, v.service.Replay)
+	if err != nil {
+		return err
+	}
+	if replay.State == db.ReplayRunning && v.Query("still") == "" {
+		v.Refresh = progressRefresh
+	}
+	return v.render(http.StatusOK, "replay", replay)
+}
+
+type quarantinePage struct {
+	Request admin.ChangeRequest
+	Form    selectionForm
+	Problem string
+	// Report is nil until the service has been asked.
+	Report *admin.QuarantineReport
+}
+
+func (v *visit) newQuarantine() error {
+	var request admin.ChangeRequest
+	err := v.decode(&request)
+	return v.quarantineForm(request, nil, err)
+}
+
+func (v *visit) quarantine() error {
+	request, report, err := ask(v, v.service.Quarantine)
+	if err != nil {
+		return v.quarantineForm(request, nil, err)
+	}
+	return v.quarantineForm(request, &report, nil)
+}
+
+func (v *visit) quarantineForm(request admin.ChangeRequest, report *admin.QuarantineReport, err error) error {
+	return v.renderForm("quarantine", err, func(problem string) any {
+		return quarantinePage{request, v.selectionForm(request.Selection), problem, report}
+	})
+}

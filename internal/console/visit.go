@@ -1,0 +1,163 @@
+package console
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/gorilla/schema"
+
+	"github.com/hookwell/hookwell/internal/admin"
+)
+
+var (
+	//go:embed static
+	static embed.FS
+	//go:embed templates
+	templates embed.FS
+)
+
+// pages has, for each file in templates/pages, that page inside the shared layout.
+var pages = sync.OnceValue(func() map[string]*template.Template {
+	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(templates, "templates/*.html"))
+	names, _ := fs.Glob(templates, "templates/pages/*.html") // it fails only for a malformed pattern
+	parsed := map[string]*template.Template{}
+	for _, name := range names {
+		parsed[strings.TrimSuffix(path.Base(name), ".html")] = template.Must(template.Must(shared.Clone()).ParseFS(templates, name))
+	}
+	return parsed
+})
+
+// notices confirm a change on the page that follows it. The URL only picks one, so a link cannot put words on a page.
+var notices = map[string]string{
+	"pause":     "Paused. Attempts under way finish, and the rest wait in the inbox.",
+	"resume":    "Resumed. What was waiting is on its way.",
+	"reconcile": "Your decision is recorded.",
+	"promote":   "The conflicting body is now this event of its own.",
+}
+
+// visit is one request, and what the layout needs to answer it. Caller is empty until someone has signed in.
+type visit struct {
+	Caller admin.Caller
+	// CSRF goes in each form that changes something.
+	CSRF string
+	// Section is the path of the navigation's current entry.
+	Section string
+	// Refresh, if set, reloads the page after so many seconds.
+	Refresh int
+	// Page is what the page's own template shows.
+	Page any
+
+	service *admin.Service
+	w       http.ResponseWriter
+	r       *http.Request
+}
+
+// Notice is what the change that led here did.
+func (v *visit) Notice() string { return notices[v.r.URL.Query().Get("done")] }
+
+// With is this page's address with one parameter changed, or left out if the value is empty.
+func (v *visit) With(name, value string) string {
+	query := v.r.URL.Query()
+	query.Del("done")
+	query.Set(name, value)
+	return address(v.r.URL.Path, query)
+}
+
+// Query is one of the address's parameters.
+func (v *visit) Query(name string) string { return v.r.URL.Query().Get(name) }
+
+// address leaves out empty parameters.
+func address(path string, query url.Values) string {
+	for name := range query {
+		if query.Get(name) == "" {
+			query.Del(name)
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// forms reads a form into the service's requests. Fields have the names that the API gives them.
+var forms = func() *schema.Decoder {
+	decoder := schema.NewDecoder()
+	decoder.SetAliasTag("json")
+	decoder.IgnoreUnknownKeys(true)
+	return decoder
+}()
+
+// ask calls a method of the service as the visitor, with the request that their form makes.
+func ask[Request, Reply any](v *visit, method func(context.Context, admin.Caller, Request) (Reply, error)) (request Request, reply Reply, err error) {
+	if err = v.decode(&request); err == nil {
+		reply, err = method(v.r.Context(), v.Caller, request)
+	}
+	return request, reply, err
+}
+
+func (v *visit) decode(request any) error {
+	if err := forms.Decode(request, v.r.Form); err != nil {
+		return unreadable(err)
+	}
+	return nil
+}
+
+func unreadable(err error) error {
+	return &admin.Error{Status: http.StatusBadRequest, Message: "the form cannot be read: " + err.Error()}
+}
+
+// render writes nothing unless the whole page can be made.
+func (v *visit) render(status int, name string, page any) error {
+	v.Page = page
+	var html bytes.Buffer
+	if err := pages()[name].Execute(&html, v); err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = html.WriteTo(v.w) // it fails only if the visitor has gone
+	return nil
+}
+
+// renderForm shows a page that keeps its form, with the problem beside it, when what was typed there is refused.
+func (v *visit) renderForm(name string, err error, page func(problem string) any) error {
+	if refusal, ok := errors.AsType[*admin.Error](err); ok && refusal.Status != http.StatusForbidden {
+		return v.render(refusal.Status, name, page(refusal.Message))
+	} else if err != nil {
+		return err
+	}
+	return v.render(http.StatusOK, name, page(""))
+}
+
+// redirect follows a change that succeeded, so that reloading does not repeat it.
+func (v *visit) redirect(to string, err error) error {
+	if err == nil {
+		http.Redirect(v.w, v.r, to, http.StatusSeeOther)
+	}
+	return err
+}
+
+type failurePage struct {
+	*admin.Error
+	Back string
+}
+
+func (v *visit) fail(err error) {
+	if v.r.Context().Err() != nil {
+		return
+	}
+	page := failurePage{Error: v.service.Explain(err), Back: "/"}
+	if from, err := url.Parse(v.r.Referer()); err == nil && from.Host == v.r.Host {
+		page.Back = local(from.RequestURI())
+	}
+	v.Refresh = 0
+	if v.render(page.Status, "failure", page) != nil {
+		http.Error(v.w, page.Message, page.Status)
+	}
+}
