@@ -84,7 +84,7 @@ func TestDuplicates_ABodyRepeatedUnderAnUnsignedIDIsQuarantined(t *testing.T) {
 	t.Parallel()
 	app := rig.NewDestination(t)
 	g := rig.Start(t, providerConfig("github", "github", app))
-	push := func() rig.Webhook { return fromGitHub(rig.Secret, "push", `{"after":"abc"}`) }
+	push := func() rig.Webhook { return fromGitHub("push", `{"after":"abc"}`) }
 
 	first := g.Send("github", push())
 	g.Await(first, event.Processed)

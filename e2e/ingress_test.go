@@ -45,7 +45,7 @@ func TestIngress_RefusesWhatIsNotAuthentic(t *testing.T) {
 	}{
 		{"shop", "X-Webhook-Signature", rig.NewEvent("invoice.paid", `"amount":100`), func(s string) string { return "sha256=" + s }},
 		{"stripe", "Stripe-Signature", fromStripe("evt_1", body), strings.NewReplacer("v1=", "v0=").Replace},
-		{"github", "X-Hub-Signature-256", fromGitHub(rig.Secret, "push", body), strings.NewReplacer("sha256=", "sha1=").Replace},
+		{"github", "X-Hub-Signature-256", fromGitHub("push", body), strings.NewReplacer("sha256=", "sha1=").Replace},
 		{"shopify", "X-Shopify-Hmac-Sha256", fromShopify("acme", "shop/redact", "1", body), func(s string) string { return "v1," + s }},
 	}
 
@@ -92,12 +92,12 @@ func TestIngress_TheWindowIncludesItsEdges(t *testing.T) {
 	t.Parallel()
 	g := startDoor(t, doorConfig(shopSource))
 
-	for offset, want := range map[time.Duration]int{-301: 401, -300: 200, 300: 200, 301: 401} {
+	for offset, want := range map[int]int{-301: 401, -300: 200, 300: 200, 301: 401} {
 		var status int
 		// Only a request that begins and ends in the same second shows which second the receiver saw.
 		rig.Until(t, "a reply within the second", func() bool {
 			now := time.Now()
-			status = g.Post("shop", rig.NewEvent("t").Signed(rig.Secret, now.Add(offset*time.Second))).Status
+			status = g.Post("shop", rig.NewEvent("t").Signed(rig.Secret, now.Add(time.Duration(offset)*time.Second))).Status
 			return time.Now().Unix() == now.Unix()
 		})
 		expect(t, fmt.Sprintf("signed at %+d s", offset), status, want)
@@ -115,7 +115,7 @@ func TestIngress_BodiesAreTakenWholeOrRefused(t *testing.T) {
 		if source == "shop" {
 			return w.Signed(rig.Secret, time.Now())
 		}
-		return fromGitHub(rig.Secret, "push", string(w.Body))
+		return fromGitHub("push", string(w.Body))
 	}
 
 	for _, c := range []struct {
@@ -145,7 +145,7 @@ func TestIngress_BodiesAreTakenWholeOrRefused(t *testing.T) {
 	before := storedEvents(g)
 	var compressed bytes.Buffer
 	writer := gzip.NewWriter(&compressed)
-	writer.Write(rig.NewEvent("t").Body)
+	fmt.Fprintf(writer, "%s", rig.NewEvent("t").Body)
 	noError(t, writer.Close())
 	w := withHeader(rig.Webhook{Body: compressed.Bytes()}.Signed(rig.Secret, time.Now()), "Content-Encoding", "gzip")
 	expect(t, "a compressed body", g.Post("shop", w).Status, http.StatusUnsupportedMediaType)
@@ -156,7 +156,7 @@ func TestIngress_ABodyTooLargeForTemporalIsDelivered(t *testing.T) {
 	t.Parallel()
 	app := rig.NewDestination(t)
 	g := rig.Start(t, providerConfig("github", "github", app))
-	push := fromGitHub(rig.Secret, "push", `{"pad":"`+strings.Repeat("x", 6<<20)+`"}`)
+	push := fromGitHub("push", `{"pad":"`+strings.Repeat("x", 6<<20)+`"}`)
 
 	g.Await(g.Send("github", push), event.Processed)
 	expectBodies(t, app, push)

@@ -48,7 +48,7 @@ func signedPayloads(t *testing.T, provider string) (webhooks []rig.Webhook) {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
 		switch provider {
 		case "github":
-			webhooks = append(webhooks, fromGitHub(rig.Secret, name, string(body)))
+			webhooks = append(webhooks, fromGitHub(name, string(body)))
 		case "shopify":
 			webhooks = append(webhooks, fromShopify("acme", strings.ReplaceAll(name, "-", "/"), rig.ID("event"), string(body)))
 		default:
@@ -166,10 +166,10 @@ routes:
 `, app.URL))
 
 	const formType = "application/x-www-form-urlencoded"
-	form := withHeader(fromGitHub(rig.Secret, "ping", "payload=%7B%22zen%22%3A%22a+b%22%7D"), "Content-Type", formType)
+	form := withHeader(fromGitHub("ping", "payload=%7B%22zen%22%3A%22a+b%22%7D"), "Content-Type", formType)
 	g.Await(g.Send("github", form), event.Processed)
-	g.Await(g.Send("github", fromGitHub(rig.Secret, "push", `{"id":9007199254740992}`)), event.Ignored)
-	g.Await(g.Send("github", fromGitHub(rig.Secret, "push", `{"id":9007199254740993}`)), event.Processed)
+	g.Await(g.Send("github", fromGitHub("push", `{"id":9007199254740992}`)), event.Ignored)
+	g.Await(g.Send("github", fromGitHub("push", `{"id":9007199254740993}`)), event.Processed)
 
 	expectBodies(t, app, form, rig.Webhook{Body: []byte(`{"n":9007199254740993}`)})
 	expect(t, "the form's Content-Type", app.Calls()[0].Header.Get("Content-Type"), formType)

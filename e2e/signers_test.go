@@ -14,19 +14,19 @@ import (
 
 // These follow the providers' documents and share no code with internal/provider.
 
-func hmacSHA256(secret, message string) []byte {
-	mac := hmac.New(sha256.New, []byte(secret))
+func hmacSHA256(message string) []byte {
+	mac := hmac.New(sha256.New, []byte(rig.Secret))
 	mac.Write([]byte(message))
 	return mac.Sum(nil)
 }
 
-func fromGitHub(secret, eventType, body string) rig.Webhook {
+func fromGitHub(eventType, body string) rig.Webhook {
 	id := rig.ID("delivery")
 	return rig.Webhook{ID: id, Body: []byte(body), Header: http.Header{
 		"Content-Type":        {"application/json"},
 		"X-Github-Delivery":   {id},
 		"X-Github-Event":      {eventType},
-		"X-Hub-Signature-256": {"sha256=" + hex.EncodeToString(hmacSHA256(secret, body))},
+		"X-Hub-Signature-256": {"sha256=" + hex.EncodeToString(hmacSHA256(body))},
 	}}
 }
 
@@ -37,13 +37,13 @@ func fromShopify(shop, topic, eventID, body string) rig.Webhook {
 		"X-Shopify-Topic":       {topic},
 		"X-Shopify-Event-Id":    {eventID},
 		"X-Shopify-Webhook-Id":  {rig.ID("webhook")},
-		"X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(hmacSHA256(rig.Secret, body))},
+		"X-Shopify-Hmac-Sha256": {base64.StdEncoding.EncodeToString(hmacSHA256(body))},
 	}}
 }
 
 func fromStripe(id, body string) rig.Webhook {
 	now := time.Now().Unix()
-	signature := fmt.Sprintf("t=%d,v1=%x", now, hmacSHA256(rig.Secret, fmt.Sprintf("%d.%s", now, body)))
+	signature := fmt.Sprintf("t=%d,v1=%x", now, hmacSHA256(fmt.Sprintf("%d.%s", now, body)))
 	return rig.Webhook{ID: id, Body: []byte(body), Header: http.Header{"Content-Type": {"application/json"}, "Stripe-Signature": {signature}}}
 }
 

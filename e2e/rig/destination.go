@@ -139,7 +139,7 @@ func (d *Destination) serveCall(w http.ResponseWriter, r *http.Request) {
 	}
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(cmp.Or(reply.Status, http.StatusOK))
-	fmt.Fprint(w, reply.Body) //nolint:gosec // The text is the test's own.
+	fmt.Fprint(w, reply.Body)
 }
 
 func (d *Destination) record(call Call) (reply Reply) {

@@ -112,7 +112,7 @@ func Do(ctx context.Context, method, url string, header http.Header, body io.Rea
 	if header != nil {
 		request.Header = header.Clone()
 	}
-	response, err := Client.Do(request) //nolint:gosec // The URL is the test's own.
+	response, err := Client.Do(request)
 	if err != nil {
 		return Response{}, err
 	}
