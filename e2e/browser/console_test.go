@@ -39,9 +39,12 @@ func TestAnOperatorWorksThroughABadHour(t *testing.T) {
 	unknown, dead := s.haveABadHour()
 	b.press("Overview")
 	b.inspect("overview")
-	b.press("Pause fulfilment")
+	b.tick("[popovertarget=gate-fulfilment]")
+	b.inspect("pause")
+	b.follow(chromedp.SendKeys(chromedp.CSS("#gate-fulfilment [name=reason]"), "warehouse upgrade"+kb.Enter))
 	b.shows("Paused.", "paused")
-	b.press("Resume fulfilment")
+	b.tick("[popovertarget=gate-fulfilment]")
+	b.follow(chromedp.Click(chromedp.CSS("#gate-fulfilment .primary")))
 	b.shows("Resumed.")
 	b.press("Needs attention")
 	b.shows("Unknown", "Dead", "Failed", "Quarantined")
@@ -99,7 +102,7 @@ func TestAnOperatorWorksThroughABadHour(t *testing.T) {
 	b.press("Quarantine 1 event")
 	b.shows("Quarantined 1 event")
 
-	for _, page := range []struct{ link, text string }{{"Rejections", "Clock skew"}, {"Secrets", "expired"}, {"Audit log", "billing has no such credit"}} {
+	for _, page := range []struct{ link, text string }{{"Rejections", "Clock skew"}, {"Secrets", "expired"}, {"Audit log", "warehouse upgrade"}} {
 		b.press(page.link)
 		b.shows(page.text)
 		b.inspect(strings.ToLower(strings.Fields(page.link)[0]))

@@ -5,11 +5,16 @@ package console
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/hookwell/hookwell/internal/admin"
 )
 
-const maxFormBytes = 64 << 10
+const (
+	maxFormBytes = 64 << 10
+	// readTimeout turns a database that has stopped answering into an error page. A change takes as long as it needs.
+	readTimeout = 20 * time.Second
+)
 
 var securityHeaders = map[string]string{
 	"Content-Security-Policy":      "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -28,6 +33,11 @@ func Handler(service *admin.Service) http.Handler {
 	origins := http.NewCrossOriginProtection()
 	open := func(pattern, section string, handle func(*visit) error) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodPost {
+				ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
+				defer cancel()
+				r = r.WithContext(ctx)
+			}
 			v := &visit{Section: section, service: service, w: w, r: r}
 			if origins.Check(r) != nil {
 				v.fail(errForged)

@@ -71,8 +71,11 @@ func (v *visit) find() error {
 
 // event puts the deliveries that are not finished first, since they are why anyone looks.
 func (v *visit) event() error {
-	_, detail, err := ask(v, v.service.Event)
-	if err != nil {
+	request, detail, err := ask(v, v.service.Event)
+	if errors.Is(err, db.ErrNotFound) {
+		return &admin.Error{Status: http.StatusNotFound,
+			Message: "the inbox has no event " + string(request.Key) + ". If the provider says that it sent it, look under Rejections"}
+	} else if err != nil {
 		return err
 	}
 	finished := func(d admin.Delivery) bool { return d.Status.Finished() }
@@ -107,7 +110,7 @@ func (v *visit) attention() error {
 		{Status: event.Unknown, Advice: "The action may or may not have happened. Look in the destination, then decide."},
 		{Status: event.Dead, Advice: "Out of retries. Once the destination is well, replay them."},
 		{Status: event.Failed, Advice: "Refused for good by a destination or a rule. Fix the cause and replay, or discard."},
-		{Status: event.Quarantined, Advice: "Authentic, but set aside. Nothing runs until they are replayed."},
+		{Status: event.Quarantined, Advice: "They broke their source's contract, or an operator set them aside. Nothing runs until they are replayed."},
 	}
 	for i, p := range piles {
 		var err error

@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"html/template"
+	"math"
 	"net/url"
 	"reflect"
 	"strings"
@@ -20,6 +21,7 @@ import (
 var functions = template.FuncMap{
 	"count":    func(n any) string { return humanize.Comma(reflect.ValueOf(n).Int()) },
 	"size":     func(bytes int) string { return humanize.Bytes(uint64(bytes)) },
+	"rate":     rate,
 	"roughly":  roughly,
 	"since":    time.Since,
 	"relative": relative,
@@ -65,6 +67,13 @@ func roughly(d time.Duration) string {
 		return fmt.Sprintf("%d h", d/time.Hour)
 	}
 	return fmt.Sprintf("%d days", d/(24*time.Hour))
+}
+
+func rate(perSecond float64) string {
+	if perSecond < 1 {
+		return humanize.FtoaWithDigits(math.Round(perSecond*3600e2)/100, 2) + " an hour"
+	}
+	return humanize.FtoaWithDigits(perSecond, 2) + " a second"
 }
 
 func relative(at time.Time) string {

@@ -149,7 +149,7 @@ type failurePage struct {
 }
 
 func (v *visit) fail(err error) {
-	if v.r.Context().Err() != nil {
+	if errors.Is(v.r.Context().Err(), context.Canceled) {
 		return
 	}
 	page := failurePage{Error: v.service.Explain(err), Back: "/"}
