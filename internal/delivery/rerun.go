@@ -150,6 +150,10 @@ func (r *rerun) judgePlan(plan db.Plan, d *db.Delivery) ReplayOutcome {
 	case op.ID == plan.Operation && finished:
 		return r.judgeFinished(plan, entry{d, r.step.Ledger})
 	case op.ID == plan.Operation:
+		// A refusal can stick to its key, as a user's failed workflow does to its ID.
+		if r.step.Replay.Terms.Redo && d.Status == event.Failed && op.Outcome == db.OutcomeOpen && !op.Claimed() && !op.InDoubt() {
+			r.raiseOnce(op)
+		}
 		// Any doubt is on the operation, where the claim will find it.
 		return r.start(plan)
 	case op.InDoubt():
@@ -204,16 +208,23 @@ func (r *rerun) judgeFinished(plan db.Plan, d entry) ReplayOutcome {
 		return InDoubt
 	case d.superseded():
 		return Superseded
+	case op.Outcome == db.OutcomeOpen || !r.raiseOnce(op):
+		return AlreadyRedone
 	}
+	return r.start(plan)
+}
+
+// raiseOnce reports whether the operation's next generation falls to this event, and if so has apply raise it.
+func (r *rerun) raiseOnce(op *db.Operation) bool {
 	frozen, taken := r.step.Frozen[op.ID]
 	if !taken && r.step.Replay.State == db.ReplayPreview {
 		frozen = db.Frozen{Operation: op.ID, Generation: op.Generation, Event: r.event.Seq}
 	}
-	if frozen.Event != r.event.Seq || frozen.Generation != op.Generation || op.Outcome == db.OutcomeOpen || r.step.Redone[op.ID] || slices.Contains(r.raise, op) {
-		return AlreadyRedone
+	if frozen.Event != r.event.Seq || frozen.Generation != op.Generation || r.step.Redone[op.ID] || slices.Contains(r.raise, op) {
+		return false
 	}
 	r.step.Frozen[op.ID], r.raise = frozen, append(r.raise, op)
-	return r.start(plan)
+	return true
 }
 
 // superseded is stricter than staleness: on a second run, a tie goes to the event that the resource heard last.
