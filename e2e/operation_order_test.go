@@ -100,13 +100,23 @@ func TestOrder_CreatedArrivesAfterUpdated(t *testing.T) {
 	app.AwaitCalls(1)
 	created := sendState(g, "sub_1", "incomplete", 100)
 	awaitRow(t, g, created, "track", event.Pending, "resource_busy")
-	awaitRow(t, g, sendState(g, "sub_2", "incomplete", 100), "track", event.Delivered, "")
+	overtaken := sendState(g, "sub_2", "incomplete", 100)
+	awaitRow(t, g, overtaken, "track", event.Delivered, "")
 	answer()
 
 	if row := awaitRow(t, g, created, "track", event.Stale, "older_version"); row.Related != updated {
 		t.Errorf("the stale event links to %q, want %q", row.Related, updated)
 	}
+
+	// No replay brings an old state back, even of an event that was new when it was delivered.
+	awaitRow(t, g, sendState(g, "sub_2", "active", 101), "track", event.Delivered, "")
+	g.Run("replay", string(created), "--yes")
+	for _, key := range []event.Key{created, overtaken} {
+		g.Run("replay", string(key), "--redo", "--reason", "to be sure", "--yes")
+	}
+	awaitTally(t, g, "track", tally{event.Delivered: 3, event.Stale: 1})
 	requireStates(t, app, "sub_1", "active")
+	requireStates(t, app, "sub_2", "incomplete", "active")
 }
 
 func TestOrder_DoubtHoldsTheResourceUntilItIsSettled(t *testing.T) {

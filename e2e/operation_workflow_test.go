@@ -131,8 +131,10 @@ func TestWorkflow_ThatFailsOrCannotTakeTheBodyFailsItsDelivery(t *testing.T) {
 
 	// The second event finds the first's workflow, and does not run it again.
 	order := newOrder()
+	var failed event.Key
 	for range 2 {
-		row := awaitRow(t, g, g.Send("shop", rig.NewEvent("wait", order, `"fail":true`)), "wait", event.Failed, "workflow_failed")
+		failed = g.Send("shop", rig.NewEvent("wait", order, `"fail":true`))
+		row := awaitRow(t, g, failed, "wait", event.Failed, "workflow_failed")
 		if !strings.Contains(row.Detail, "out of stock") {
 			t.Errorf("the reason is %q, want the workflow's own", row.Detail)
 		}
@@ -144,6 +146,11 @@ func TestWorkflow_ThatFailsOrCannotTakeTheBodyFailsItsDelivery(t *testing.T) {
 	}
 	if n := len(user.runs()); n != 1 {
 		t.Errorf("the user's workflow ran %d times, want once", n)
+	}
+	g.Run("replay", string(failed), "--redo", "--reason", "the stock is back", "--yes")
+	awaitTally(t, g, "wait", tally{event.Failed: 2})
+	if runs := user.runs(); len(runs) != 2 || runs[0].ID == runs[1].ID {
+		t.Errorf("after a redo there are %d runs, want a second under a new ID", len(runs))
 	}
 
 	user.awaitRun(t, g.Send("shop", rig.NewEvent("trimmed", padding(2<<20))))
