@@ -1,0 +1,93 @@
+package admin
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// seedInbox makes events of every kind, three to a moment so that pages end inside ties. Every seventh has the reference cus_7.
+const seedInbox = `
+SELECT setseed(0.5);
+CREATE FUNCTION pick(VARIADIC choices text[]) RETURNS text VOLATILE LANGUAGE sql AS 'SELECT choices[1 + floor(random() * cardinality(choices))::int]';
+INSERT INTO hookwell.events (received_at, key, source, account, id, type, digest, secret, origin, routing)
+SELECT '2027-01-01Z'::timestamptz + i / 3 * interval '1h', source || '/' || account || '/' || i, source, account, i, pick('a.x', 'a.y', 'a_x', 'b'), '',
+	pick('old', 'new'), 'webhook', pick('new', 'ignored', 'quarantined', 'routed', 'routed', 'routed', 'routed')
+FROM (SELECT i, pick('shop', 'shop2') source, pick('default', 'acme') account FROM generate_series(1, 150) i) e;
+INSERT INTO hookwell.deliveries (event, route, received_at, tenant, destination, shaped, batchable, status, stage, due_at)
+SELECT seq, route, received_at, '', pick('app', 'mail'), false, false,
+	pick('pending', 'processing', 'retry', 'unknown', 'dead', 'failed', 'delivered', 'delivered', 'stale', 'duplicate', 'discarded'), 'waiting', now()
+FROM hookwell.events, unnest('{a,b}'::text[]) route WHERE routing = 'routed' AND (route = 'a' OR seq %% 2 = 0);
+INSERT INTO hookwell.refs SELECT '%s', received_at, seq FROM hookwell.events WHERE id::int %% 7 = 0`
+
+func (d *desk) list(filter Filter, limit int) (events []Event) {
+	d.Helper()
+	for request := (EventsRequest{Filter: filter, Limit: limit}); ; {
+		page, err := d.viewer.Events(d.Context(), request)
+		d.must(err)
+		if events, request.Cursor = append(events, page.Events...), page.Next; page.Next == "" {
+			return events
+		}
+	}
+}
+
+// matches is the filter written plainly.
+func matches(f Filter, e Event) bool {
+	is := func(want, got string) bool { return want == "" || want == got }
+	var id int
+	_, _ = fmt.Sscan(e.ID, &id)
+	status, at := e.Status, e.ReceivedAt.Format(time.RFC3339)
+	if f.Destination != "" {
+		var statuses []event.Status
+		for _, d := range e.Deliveries {
+			if d.Destination == f.Destination {
+				statuses = append(statuses, d.Status)
+			}
+		}
+		if status = event.Overall(statuses); statuses == nil {
+			return false
+		}
+	}
+	return is(f.Source, e.Source) && is(f.Account, e.Account) && is(f.Secret, e.Secret) && is(string(f.Status), string(status)) &&
+		(is(f.Type, e.Type) || f.Type == "a.*" && strings.HasPrefix(e.Type, "a.")) && (f.Ref == "" || f.Ref == "cus_7" && id%7 == 0) &&
+		at >= f.Since && (f.Until == "" || at < f.Until)
+}
+
+func TestSearch_AgreesWithThePlainFilterWhicheverIndexItWalks(t *testing.T) {
+	d := newDesk(t)
+	d.exec(fmt.Sprintf(seedInbox, event.Reference("cus_7")))
+	all := d.list(Filter{}, MaxLimit)
+	if len(all) != 150 || !slices.IsSortedFunc(all, func(a, b Event) int { return b.ReceivedAt.Compare(a.ReceivedAt) }) {
+		t.Fatalf("the whole inbox is %d events, want 150, newest first", len(all))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	maybe := func(choices ...string) string {
+		if random.IntN(4) > 0 {
+			return ""
+		}
+		return choices[random.IntN(len(choices))]
+	}
+	filters := []Filter{{Account: "default"}, {Type: "\x00"}}
+	for _, status := range event.Statuses() {
+		filters = append(filters, Filter{Status: status}, Filter{Status: status, Destination: "app"})
+	}
+	for range 100 {
+		filters = append(filters, Filter{
+			Source: maybe("shop", "shop2", "none"), Account: maybe("default", "acme"), Type: maybe("a.*", "a_x", "b"), Secret: maybe("old", "new"),
+			Status: event.Status(maybe("pending", "dead", "processed", "ignored")), Destination: maybe("app", "mail"), Ref: maybe("cus_7", "cus_7", "cus_8"),
+			Since: maybe("2027-01-01T10:00:00Z"), Until: maybe("2027-01-02T10:00:00Z"),
+		})
+	}
+	sameKey := func(a, b Event) bool { return a.Key == b.Key }
+	for _, f := range filters {
+		want := slices.DeleteFunc(slices.Clone(all), func(e Event) bool { return !matches(f, e) })
+		if got := d.list(f, 2+len(want)/3); !slices.EqualFunc(got, want, sameKey) {
+			t.Errorf("%+v finds %d events, want %d", f, len(got), len(want))
+		}
+	}
+}
