@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+func TestOperate_ALeakedSecretsEventsAreListedStoppedAndUndone(t *testing.T) {
+	t.Parallel()
+	const leaked = "the-leaked-secret-0123456789abcdef0123"
+	app := rig.NewDestination(t)
+	config := strings.Replace(rig.Config(app.URL, "idempotent: true"), "source: shop,", "source: shop, order: {resource: body.sub, version: body.v},", 1)
+	g := rig.Start(t, strings.Replace(config, "{env: WEBHOOK_SECRET}", "{env: WEBHOOK_SECRET}, {env: LEAKED, name: old}", 1), "LEAKED="+leaked)
+	update := func(version int) rig.Webhook {
+		return rig.NewEvent("sub.updated", `"sub": "s1"`, fmt.Sprint(`"v": `, version))
+	}
+	ran := g.Send("shop", update(999).Signed(leaked, time.Now()))
+	g.Await(ran, event.Processed)
+	shutOut := g.Send("shop", update(2))
+	g.Await(shutOut, event.Processed)
+	g.Run("pause", "app")
+	held := g.Send("shop", update(1000).Signed(leaked, time.Now()))
+
+	g.Configure(config)
+	g.Reload()
+	if response := g.Post("shop", update(1001).Signed(leaked, time.Now())); response.Status != http.StatusUnauthorized {
+		t.Fatalf("the removed secret is answered %d", response.Status)
+	}
+	if admitted := operate[admin.Event](t, g, "events", "list", "--secret", "old"); len(admitted) != 2 {
+		t.Errorf("the secret admitted %+v, want two events", admitted)
+	}
+	operateSays(t, g, []string{"quarantine", "--secret", "old", "--reason", "leaked", "--yes"},
+		"Quarantined 2 events", "1 operation already ran", string(ran), app.Calls()[0].Key)
+	g.Run("resume", "app")
+	operateSays(t, g, []string{"replay", "--source", "shop", "--yes"}, "1  replayed", "2  quarantined")
+
+	g.AwaitEvent(shutOut, "be delivered", func(e rig.Event) bool { return e.Delivery("all").Status == event.Delivered })
+	if calls, status := len(app.Calls()), g.Event(held).Status; calls != 2 || status != event.Quarantined {
+		t.Errorf("the destination got %d calls and the held event is %s, want 2 and quarantined", calls, status)
+	}
+	rig.Until(t, "the refusal to be listed", func() bool { return len(operate[admin.Rejection](t, g, "rejections")) == 1 })
+}
+
+// dumpTables is the data that pg_dump would write, which not every build of PostgreSQL comes with.
+func dumpTables(t *testing.T, g *rig.Gateway) string {
+	t.Helper()
+	rows, _ := g.DB.Query(t.Context(), `SELECT format('COPY %I.%I TO STDOUT', schemaname, relname) FROM pg_stat_user_tables`)
+	copies, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, err := g.DB.Acquire(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Release()
+	var dump bytes.Buffer
+	for _, statement := range copies {
+		if _, err := conn.Conn().PgConn().CopyTo(t.Context(), &dump, statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dump.String()
+}
+
+func dumpHistory(t *testing.T, g *rig.Gateway, workflow string) string {
+	t.Helper()
+	var dump strings.Builder
+	for history := g.Temporal.GetWorkflowHistory(t.Context(), workflow, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); history.HasNext(); {
+		next, err := history.Next()
+		if err != nil {
+			t.Fatal(err)
+		}
+		dump.WriteString(next.String())
+	}
+	return dump.String()
+}
+
+func TestOperate_AfterAnErasureTheSubjectIsInNoDumpHistoryOrLog(t *testing.T) {
+	t.Parallel()
+	marker := rig.ID("cus")
+	mentions := func(text string) bool {
+		return strings.Contains(text, marker) || strings.Contains(text, hex.EncodeToString([]byte(marker)))
+	}
+	app := rig.NewDestination(t)
+	config := withCustomers(rig.Config(app.URL, "idempotent: false"))
+	g := rig.Start(t, strings.Replace(config, "source: shop,", "source: shop, operation: body.customer + id, order: {resource: body.customer},", 1))
+	var webhooks []rig.Webhook
+	var workflows []string
+	for _, c := range []struct {
+		reply  int
+		status event.Status
+	}{{http.StatusOK, event.Processed}, {http.StatusBadRequest, event.Failed}, {http.StatusInternalServerError, event.Unknown}} {
+		app.Script(rig.Reply{Status: c.reply, Body: "about " + marker})
+		w := rig.NewEvent("customer.updated", `"customer": "`+marker+`"`)
+		key := g.Await(g.Send("shop", w), c.status).Key
+		webhooks, workflows = append(webhooks, w), append(workflows, string(key))
+	}
+	conflict := rig.Webhook{ID: webhooks[0].ID, Body: append(bytes.Clone(webhooks[0].Body), ' ')}.Signed(rig.Secret, time.Now())
+	g.Send("shop", conflict)
+	workflows = append(workflows, operate[admin.Replay](t, g, "replay", "--ref", marker, "--status", "processed", "--reason", "for "+marker, "--yes")[0].ID)
+	if !mentions(dumpTables(t, g)) {
+		t.Fatal("the dump does not show the marker even before the erasure")
+	}
+
+	operateSays(t, g, []string{"erase", "--ref", marker, "--reason", marker + " asked", "--yes"}, "Erased", "3 events")
+	for _, w := range append(webhooks, conflict) {
+		g.Send("shop", w)
+	}
+
+	g.AwaitWorkflow(webhooks[2].Key("shop"), enums.WORKFLOW_EXECUTION_STATUS_FAILED)
+	places := map[string]string{"the database": dumpTables(t, g)}
+	for _, id := range workflows {
+		places["the history of "+id] = dumpHistory(t, g, id)
+	}
+	for _, p := range append(g.Processes(), rig.Shared(t).Process) {
+		places["the log of "+p.String()] = p.Log()
+	}
+	for place, text := range places {
+		if mentions(text) {
+			t.Errorf("%s still has the marker", place)
+		}
+	}
+	if calls := len(app.Calls()); calls != 3 {
+		t.Errorf("the destination got %d calls, want only the first 3", calls)
+	}
+}
+
+func TestOperate_RetentionExpiresFinishedPayloadsOnItsSchedule(t *testing.T) {
+	t.Parallel()
+	app := rig.NewDestination(t)
+	config := rig.Config(app.URL, "idempotent: true", "max_attempts: 1")
+	g := rig.Start(t, config+"retention: {payloads: 30d, deduplication: 400d}\n")
+	done := rig.NewEvent("invoice.paid")
+	g.Await(g.Send("shop", done), event.Processed)
+	app.Script(rig.Reply{Status: http.StatusNotFound})
+	dead := g.Await(g.Send("shop", rig.NewEvent("invoice.paid")), event.Dead).Key
+	g.Run("pause", "app")
+	pending := g.Send("shop", rig.NewEvent("invoice.paid"))
+	g.Exec(`UPDATE hookwell.events SET received_at = received_at - interval '31 days'`)
+
+	schedule := g.Temporal.ScheduleClient().GetHandle(t.Context(), "retention:"+g.Getenv("HOOKWELL_TASK_QUEUE"))
+	rig.Eventually(t, func() error {
+		return schedule.Trigger(t.Context(), client.ScheduleTriggerOptions{Overlap: enums.SCHEDULE_OVERLAP_POLICY_ALLOW_ALL})
+	})
+	rig.Until(t, "a payload to expire", func() bool { return g.Count(`SELECT count(*) FROM hookwell.payloads`) < 3 })
+
+	g.Run("resume", "app")
+	g.Send("shop", done)
+	operateSays(t, g, []string{"replay", string(done.Key("shop")), "--yes"}, "payload has expired")
+	g.Run("replay", string(dead), "--yes")
+	g.Await(dead, event.Processed)
+	g.Await(pending, event.Processed)
+	if actions := len(app.Actions()); actions != 3 {
+		t.Errorf("the destination acted %d times, want once for each of 3 events", actions)
+	}
+
+	g.Configure(config)
+	g.Reload()
+	rig.Until(t, "the schedule to go with its configuration", func() bool {
+		_, err := schedule.Describe(t.Context())
+		return err != nil
+	})
+}
