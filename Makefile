@@ -9,7 +9,7 @@ GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
 PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
-.PHONY: help build dev billing test test-browser test-alerts soak lint generate verify dist clean
+.PHONY: help build dev billing test test-browser test-alerts soak bench lint generate verify dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,6 +38,13 @@ test-browser: ## Drive the console in headless Chromium, from PATH or CHROMIUM (
 test-alerts: $(PROMTOOL) ## Check and unit-test the alert rules with promtool, from PATH or Debian's package
 	$(PROMTOOL) check config --lint-fatal deploy/prometheus/prometheus.yml
 	$(PROMTOOL) test rules deploy/prometheus/alerts_test.yml
+
+bench: ## Measure Hookwell beside its baselines (BENCH=--help for the options)
+	@if command -v npm >/dev/null; then $(MAKE) --silent bench/express/node_modules >&2; fi
+	@go run ./bench $(BENCH)
+
+bench/express/node_modules: bench/express/package-lock.json
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund
 
 lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Temporal's determinism check
 	go vet -tags browser ./...

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+)
+
+// contestant is a gateway under measurement. It takes GitHub's webhooks as the source "github".
+type contestant struct {
+	name string
+	// unavailable says why it cannot run here, if it cannot.
+	unavailable string
+	// start fills in the turn's address, db and receiver.
+	start func(*turn)
+	books books
+}
+
+// books are the queries by which a contestant's database is checked.
+type books struct {
+	// stored and delivered select event IDs.
+	stored, delivered string
+	// unrouted and unfinished count events.
+	unrouted, unfinished string
+}
+
+var baselineBooks = books{
+	stored:     `SELECT id FROM inbox`,
+	delivered:  `SELECT id FROM inbox WHERE delivered_at IS NOT NULL`,
+	unrouted:   `SELECT 0`,
+	unfinished: `SELECT count(*) FROM inbox WHERE delivered_at IS NULL`,
+}
+
+// hookwellBooks leave out the first events of the inbox, which were seeded.
+func hookwellBooks(seeded int) books {
+	const unrouted = `SELECT count(*) FROM hookwell.events WHERE routing = 'new'`
+	return books{
+		stored: fmt.Sprintf(`SELECT id FROM hookwell.events WHERE seq > %d`, seeded),
+		delivered: fmt.Sprintf(`SELECT id FROM hookwell.events JOIN hookwell.deliveries ON event = seq
+			WHERE seq > %[1]d AND event > %[1]d AND status = 'delivered'`, seeded),
+		unrouted:   unrouted,
+		unfinished: `SELECT (` + unrouted + `) + count(*) FROM hookwell.deliveries WHERE status IN ('pending', 'processing', 'retry')`,
+	}
+}
+
+// Whether a contestant has its worker.
+const (
+	delivering = true
+	doorOnly   = false
+)
+
+// relayConfig routes everything to the sink, which is $SINK in a configuration. Settings are the source's.
+func relayConfig(settings string) string {
+	return `sources:
+  github: {provider: github, secrets: [{env: WEBHOOK_SECRET}], ` + settings + `}
+destinations:
+  app: {http: {url: "$SINK", idempotent: true}}
+routes:
+  all: {source: github, destination: app}
+`
+}
+
+// fleet is Hookwell as a receiver, a worker and a Temporal, each a process.
+func fleet(config string, worker bool) contestant {
+	return contestant{name: "Hookwell", books: hookwellBooks(0), start: func(t *turn) {
+		t.startFleet(config, t.session.newDatabase(t.scope), worker)
+	}}
+}
+
+func (t *turn) startFleet(config, databaseURL string, worker bool) {
+	t.prepareHookwell(config, "HOOKWELL_DATABASE_URL="+databaseURL, "TEMPORAL_ADDRESS="+t.startTemporal())
+	if worker {
+		t.hookwell.StartWorker()
+	}
+	t.startReceiver()
+}
+
+func (t *turn) startReceiver() {
+	receiver := t.hookwell.StartReceiver()
+	t.receiver, t.address = receiver.Process, strings.TrimPrefix(receiver.URL, "http://")
+}
+
+func (t *turn) prepareHookwell(config string, env ...string) {
+	t.hookwell = rig.New(t, strings.ReplaceAll(config, "$SINK", t.sink.URL), env...)
+	t.db = t.hookwell.DB
+}
+
+// startTemporal returns the address of a server that has never run a workflow.
+func (t *turn) startTemporal() string {
+	return rig.NewInfra(t, "HOOKWELL_DATABASE_URL="+t.session.newDatabase(t.scope)).TemporalAddress
+}
+
+// up is Hookwell and Temporal in one process.
+func up(config string) contestant {
+	return contestant{name: "hookwell up", books: hookwellBooks(0), start: func(t *turn) {
+		t.address = rig.FreeAddress(t)
+		t.prepareHookwell(config, "HOOKWELL_DATABASE_URL="+t.session.newDatabase(t.scope), "HOOKWELL_ADDR="+t.address,
+			"TEMPORAL_ADDRESS="+rig.FreeAddress(t), "HOOKWELL_UI_ADDR="+rig.FreeAddress(t))
+		t.receiver = rig.Spawn(t, t.hookwell.Command("hookwell", "up"))
+		t.receiver.AwaitListening(t.address)
+	}}
+}
+
+// express is the usual receiver, in bench/express.
+func (s *session) express(worker bool) contestant {
+	dir := filepath.Join(rig.Root(s.current), "bench", "express")
+	c := contestant{name: "Express", books: baselineBooks, start: func(t *turn) {
+		destination := ""
+		if worker {
+			destination = t.sink.URL
+		}
+		t.startBaseline([]string{"NODE_ENV=production", "DESTINATION_URL=" + destination}, "node", filepath.Join(dir, "server.mjs"))
+	}}
+	if _, err := exec.LookPath("node"); err != nil {
+		c.unavailable = "Express needs Node.js, which is not on PATH"
+	} else if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
+		c.unavailable = "Express is not installed: run npm ci in bench/express"
+	}
+	return c
+}
+
+// textbook is the plain Temporal design, in bench/textbook.
+func (s *session) textbook() contestant {
+	program := filepath.Join(s.current.TempDir(), "textbook")
+	_, err := rig.Output(s.current, rig.Command(rig.Root(s.current), nil, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", program, "./bench/textbook"))
+	s.current.must(err)
+	return contestant{name: "textbook", books: baselineBooks, start: func(t *turn) {
+		t.startBaseline([]string{"DESTINATION_URL=" + t.sink.URL, "TEMPORAL_ADDRESS=" + t.startTemporal()}, program)
+	}}
+}
+
+func (t *turn) startBaseline(env []string, program string, args ...string) {
+	databaseURL := t.session.newDatabase(t.scope)
+	t.address, t.db = rig.FreeAddress(t), connect(t.scope, databaseURL)
+	env = append(env, "ADDR="+t.address, "DATABASE_URL="+databaseURL, "WEBHOOK_SECRET="+rig.Secret)
+	t.receiver = rig.Spawn(t, rig.Command(t.TempDir(), env, program, args...))
+	t.receiver.AwaitListening(t.address)
+}

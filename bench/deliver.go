@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/hookwell/hookwell/bench/load"
+)
+
+// throughput delivers n events after a warm-up of a fifth as many.
+func throughput(n int) func(*turn) figures {
+	return func(t *turn) figures {
+		t.deliver(t.events(n/5, smallBody))
+		t.checkpoint()
+		rate := t.deliver(t.events(n, smallBody))
+		t.checkDelivered()
+		return figures{"delivered/s": rate}
+	}
+}
+
+func deliverEach(s *session) {
+	r := s.compare(throughput(500), fleet(relayConfig(""), delivering), up(relayConfig("")), s.textbook())
+	s.add(versus("A workflow an event, separate receiver and worker", "delivered/s", r[0], r[2], ratioAtLeast(2.5, 3)))
+	s.add(versus("A workflow an event, under `hookwell up`", "delivered/s", r[1], r[2], ratioAtLeast(4, 5)))
+}
+
+func deliverBatched(s *session) {
+	r := s.compare(throughput(8000), fleet(relayConfig("dispatch: batch"), delivering), s.express(delivering))
+	s.add(versus("`dispatch: batch`", "delivered/s", r[0], r[1], ratioAtLeast(2, 2.6)))
+}
+
+func deliverPaced(s *session) {
+	r := s.compare(func(t *turn) figures {
+		t.deliver(t.events(50, smallBody))
+		t.checkpoint()
+		run := t.send(load.Plan{Connections: 4, Rate: 20}, t.events(60, smallBody))
+		t.awaitDelivered()
+		t.checkDelivered()
+		return figures{"p50 ms": milliseconds(run.Lag(0.5, t.sink))}
+	}, fleet(relayConfig(""), delivering), up(relayConfig("")), s.express(delivering))
+	s.add(versus("Request to destination at 20 events a second", "p50 ms", r[0], r[2], ratioAtMost(0.5, 0.25)))
+	s.add(versus("The same under `hookwell up`", "p50 ms", r[1], r[2], ratioAtMost(0.5, 0.25)))
+}

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+type report struct {
+	Machine  string   `json:"machine"`
+	Rounds   int      `json:"rounds"`
+	Scale    float64  `json:"scale"`
+	Seconds  float64  `json:"seconds"`
+	Rows     []row    `json:"rows"`
+	Failures []string `json:"failures,omitempty"`
+}
+
+// row is one measure of Hookwell, and of any baseline.
+type row struct {
+	Scenario string  `json:"scenario"`
+	Measure  string  `json:"measure"`
+	Unit     string  `json:"unit"`
+	Hookwell series  `json:"hookwell"`
+	Baseline series  `json:"baseline,omitzero"`
+	Ratio    float64 `json:"ratio,omitempty"`
+	Goal     goal    `json:"goal,omitzero"`
+	Verdict  string  `json:"verdict,omitempty"`
+}
+
+// series is one figure from every round.
+type series struct {
+	Name    string    `json:"name,omitempty"`
+	Median  float64   `json:"median"`
+	Values  []float64 `json:"values"`
+	Skipped string    `json:"skipped,omitempty"`
+}
+
+// goal is what a row must reach. A zero field asks nothing.
+type goal struct {
+	// MinRatio, MaxRatio and Aim are of Hookwell's median to the baseline's.
+	MinRatio float64 `json:"min_ratio,omitempty"`
+	MaxRatio float64 `json:"max_ratio,omitempty"`
+	Aim      float64 `json:"aim,omitempty"`
+	// Limit is the most that Hookwell's median may be.
+	Limit float64 `json:"limit,omitempty"`
+}
+
+func ratioAtLeast(must, aim float64) goal { return goal{MinRatio: must, Aim: aim} }
+func ratioAtMost(must, aim float64) goal  { return goal{MaxRatio: must, Aim: aim} }
+
+func versus(measure, figure string, hookwell, baseline results, g goal) row {
+	return row{Measure: measure, Unit: figure, Hookwell: hookwell.of(figure), Baseline: baseline.of(figure), Goal: g}
+}
+
+func single(measure, figure string, measured figures, g goal) row {
+	return row{Measure: measure, Unit: figure, Hookwell: results{rounds: []figures{measured}}.of(figure), Goal: g}
+}
+
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// judged fills in the medians, the ratio and the verdict.
+func (r row) judged() row {
+	r.Hookwell.Median, r.Baseline.Median = median(r.Hookwell.Values), median(r.Baseline.Values)
+	if r.Baseline.Median > 0 {
+		r.Ratio = r.Hookwell.Median / r.Baseline.Median
+	}
+	switch g := r.Goal; {
+	case len(r.Hookwell.Values) == 0, r.Baseline.Median == 0 && g.MinRatio+g.MaxRatio > 0:
+		r.Verdict = "skipped: " + cmp.Or(r.Baseline.Skipped, "this system does not tell it")
+	case g == goal{}:
+	case r.Ratio < g.MinRatio, g.MaxRatio > 0 && r.Ratio > g.MaxRatio, g.Limit > 0 && r.Hookwell.Median > g.Limit:
+		r.Verdict = "missed"
+	case g.Aim > 0 && (g.MinRatio > 0 && r.Ratio >= g.Aim || g.MaxRatio > 0 && r.Ratio <= g.Aim):
+		r.Verdict = "aim met"
+	default:
+		r.Verdict = "met"
+	}
+	return r
+}
+
+func (r report) write(w io.Writer, asJSON bool) error {
+	if asJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s. Rounds: %d. Scale: %g. Took %.0f s. Figures are medians, with the range in brackets.\n\n", r.Machine, r.Rounds, r.Scale, r.Seconds)
+	text.WriteString("| Scenario | Measure | Unit | Hookwell | Baseline | Ratio | Target | Verdict |\n|---|---|---|--:|--:|--:|---|---|\n")
+	for _, row := range r.Rows {
+		baseline, ratio := "", ""
+		if len(row.Baseline.Values) > 0 {
+			baseline, ratio = row.Baseline.Name+": "+row.Baseline.String(), fmt.Sprintf("%.2f×", row.Ratio)
+		}
+		cells := []string{row.Scenario, row.Measure, row.Unit, row.Hookwell.String(), baseline, ratio, row.Goal.String(), row.Verdict}
+		text.WriteString("| " + strings.Join(cells, " | ") + " |\n")
+	}
+	for _, failure := range r.Failures {
+		text.WriteString("\n**Failed** " + failure + "\n")
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func (s series) String() string {
+	switch len(s.Values) {
+	case 0:
+		return ""
+	case 1:
+		return number(s.Median)
+	}
+	return fmt.Sprintf("%s (%s–%s)", number(s.Median), number(slices.Min(s.Values)), number(slices.Max(s.Values)))
+}
+
+func (g goal) String() string {
+	var parts []string
+	add := func(format string, value float64) {
+		if value > 0 {
+			parts = append(parts, fmt.Sprintf(format, value))
+		}
+	}
+	add("≥ %g×", g.MinRatio)
+	add("≤ %g×", g.MaxRatio)
+	add("aim %g×", g.Aim)
+	add("≤ %g", g.Limit)
+	return strings.Join(parts, ", ")
+}
+
+// number gives three digits of a small figure, and all of a large one in thousands.
+func number(value float64) string {
+	if value < 100 {
+		return strconv.FormatFloat(value, 'g', 3, 64)
+	}
+	digits := strconv.FormatFloat(value, 'f', 0, 64)
+	for at := len(digits) - 3; at > 0; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}

@@ -1,0 +1,140 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/postgres"
+)
+
+// session is one run of the benchmark. Every contestant uses its PostgreSQL, which is set up as `hookwell up` would.
+type session struct {
+	options
+
+	// whole lasts for the run, and current for a scenario.
+	whole, current *scope
+
+	server   *postgres.Server
+	admin    *pgxpool.Pool
+	archive  *archive
+	scenario string
+	report   report
+}
+
+func newSession(whole *scope, o options) *session {
+	whole.Logf("building")
+	rig.Binary(whole, "hookwell")
+	server, err := postgres.Start(whole.ctx, whole.TempDir())
+	whole.must(err)
+	whole.Cleanup(server.Stop)
+	s := &session{options: o, whole: whole, server: server, admin: connect(whole, server.URL())}
+	s.report = report{Rounds: o.rounds, Scale: o.scale}
+	var database string
+	whole.must(s.admin.QueryRow(whole.ctx, `SELECT format('PostgreSQL %s with fsync %s and synchronous_commit %s',
+		split_part(current_setting('server_version'), ' ', 1), current_setting('fsync'), current_setting('synchronous_commit'))`).Scan(&database))
+	s.report.Machine = fmt.Sprintf("%d cores for everything, %s/%s, %s, %s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), database)
+	return s
+}
+
+// play keeps one scenario's failure from costing the others their figures.
+func (s *session) play(sc scenario) {
+	began := time.Now()
+	s.scenario = sc.name
+	whole := s.whole
+	err := within(whole.ctx, func(own *scope) {
+		s.current = own
+		sc.run(s)
+	})
+	if err != nil {
+		s.report.Failures = append(s.report.Failures, sc.name+": "+err.Error())
+	}
+	whole.Logf("%s: took %.0f s", sc.name, time.Since(began).Seconds())
+}
+
+// scaled is n events at the session's scale.
+func (s *session) scaled(n int) int { return max(int(math.Round(float64(n)*s.scale)), 2) }
+
+// figures are what one turn measured, by name.
+type figures map[string]float64
+
+func (f figures) String() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		parts = append(parts, name+" "+number(f[name]))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// results are one contestant's figures from every round.
+type results struct {
+	contestant
+	rounds []figures
+}
+
+func (r results) of(figure string) series {
+	s := series{Name: r.name, Skipped: r.unavailable}
+	for _, round := range r.rounds {
+		if value, measured := round[figure]; measured {
+			s.Values = append(s.Values, value)
+		}
+	}
+	return s
+}
+
+// compare gives each contestant a turn in every round, and a different one goes first each time.
+func (s *session) compare(measure func(*turn) figures, contestants ...contestant) []results {
+	all := make([]results, len(contestants))
+	for round := range s.rounds {
+		for place := range contestants {
+			i := (round + place) % len(contestants)
+			if all[i].contestant = contestants[i]; contestants[i].unavailable == "" {
+				all[i].rounds = append(all[i].rounds, s.once(contestants[i], measure))
+			}
+		}
+	}
+	return all
+}
+
+// once gives a contestant one turn, on processes, databases and a Temporal that end with it.
+func (s *session) once(c contestant, measure func(*turn) figures) (measured figures) {
+	err := within(s.whole.ctx, func(own *scope) { measured = measure(newTurn(s, own, c)) })
+	if err != nil {
+		s.current.Fatalf("%s: %w", c.name, err)
+	}
+	s.current.Logf("%s: %s: %v", s.scenario, c.name, measured)
+	return measured
+}
+
+// newDatabase is dropped with its scope, so that no backlog or autovacuum is left to the next contestant.
+func (s *session) newDatabase(in *scope) (url string) {
+	name := rig.ID("bench")
+	_, err := s.admin.Exec(in.ctx, "CREATE DATABASE "+name)
+	in.must(err)
+	in.Cleanup(func() {
+		if _, err := s.admin.Exec(context.WithoutCancel(in.ctx), "DROP DATABASE "+name+" WITH (FORCE)"); err != nil {
+			in.Logf("a database was left behind, and may weigh on later figures: %v", err)
+		}
+	})
+	return s.server.DatabaseURL(name)
+}
+
+func (s *session) add(r row) {
+	r.Scenario = s.scenario
+	s.report.Rows = append(s.report.Rows, r.judged())
+}
+
+func connect(in *scope, url string) *pgxpool.Pool {
+	pool, err := pgxpool.New(in.ctx, url)
+	in.must(err)
+	in.Cleanup(pool.Close)
+	return pool
+}
