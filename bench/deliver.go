@@ -28,9 +28,12 @@ func deliverBatched(s *session) {
 
 func deliverPaced(s *session) {
 	r := s.compare(func(t *turn) figures {
-		t.deliver(t.events(50, smallBody))
+		// The warm-up is paced too, since the dispatcher would go on making way for a burst.
+		paced := load.Plan{Connections: 4, Rate: 20}
+		t.send(paced, t.events(15, smallBody))
+		t.awaitDelivered()
 		t.checkpoint()
-		run := t.send(load.Plan{Connections: 4, Rate: 20}, t.events(60, smallBody))
+		run := t.send(paced, t.events(60, smallBody))
 		t.awaitDelivered()
 		t.checkDelivered()
 		return figures{"p50 ms": milliseconds(run.Lag(0.5, t.sink))}
