@@ -21,8 +21,12 @@ const (
 	Prune      = "Prune"
 )
 
-// pruneRest leaves the database to other work between batches.
-const pruneRest = 20 * time.Millisecond
+const (
+	// pruneRest leaves the database to other work between batches.
+	pruneRest = 20 * time.Millisecond
+	// longestRest is how soon a slow replay's workflow notices a cancel.
+	longestRest = 2 * time.Second
+)
 
 // Upkeep are the activities of the replay and retention workflows. They keep their place in PostgreSQL, so a retry goes on from there.
 type Upkeep struct {
@@ -39,13 +43,14 @@ func (a *Upkeep) Register(w worker.ActivityRegistry) {
 }
 
 func (a *Upkeep) feedReplay(ctx context.Context, id string) error {
+	defer keepBeating(ctx)()
 	for {
 		cfg, rules := a.Current()
 		wait, finished, err := delivery.Replayer{Store: a.Store, Rules: rules, Destinations: cfg.Destinations}.Feed(ctx, id)
 		if finished || errors.Is(err, db.ErrNotFound) {
 			return nil
 		} else if err == nil {
-			err = rest(ctx, min(wait, HeartbeatTimeout/4))
+			err = rest(ctx, min(wait, longestRest))
 		}
 		if err != nil {
 			return forHistory(ctx, a.Log, err)
@@ -55,14 +60,25 @@ func (a *Upkeep) feedReplay(ctx context.Context, id string) error {
 
 // prune takes its policy from this worker's configuration, so that a schedule left over from an older one deletes nothing.
 func (a *Upkeep) prune(ctx context.Context) (delivery.Pruned, error) {
+	defer keepBeating(ctx)()
 	cfg, _ := a.Current()
 	pruned, err := delivery.Prune(ctx, a.Store, cfg.Retention, func() error { return rest(ctx, pruneRest) })
 	return pruned, forHistory(ctx, a.Log, err)
 }
 
-// rest is the pause between two steps of a long activity, where it shows that it is alive and learns if it should stop.
+// keepBeating heartbeats until stop is called, since one step on a busy database can outlast HeartbeatTimeout.
+func keepBeating(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		for rest(ctx, HeartbeatTimeout/4) == nil {
+			activity.RecordHeartbeat(ctx)
+		}
+	}()
+	return stop
+}
+
+// rest is the pause between two steps of a long activity, where it learns if it should stop.
 func rest(ctx context.Context, d time.Duration) error {
-	activity.RecordHeartbeat(ctx)
 	select {
 	case <-time.After(d):
 		return nil

@@ -24,6 +24,7 @@ type Selected struct {
 type Frozen struct {
 	Operation  event.Hash
 	Generation int
+	Outcome    Outcome
 	Event      int64
 }
 
@@ -110,12 +111,13 @@ func (s *ReplayStep) run(ctx context.Context, step func(*ReplayStep) error) erro
 	}
 	read := &pgx.Batch{}
 	eachRow(read.Queue(`
-		SELECT id, coalesce(f.generation, 0), coalesce(f.event, 0), (SELECT true FROM hookwell.redos WHERE operation = id AND reason = $3) IS TRUE
+		SELECT id, coalesce(f.generation, 0), coalesce(f.outcome, ''), coalesce(f.event, 0),
+			(SELECT true FROM hookwell.redos WHERE operation = id AND reason = $3) IS TRUE
 		FROM unnest($2::uuid[]) id LEFT JOIN LATERAL (SELECT * FROM hookwell.replay_operations WHERE replay = $1 AND operation = id OFFSET 0) f ON true`,
 		s.Replay.ID, operations, s.reasonHash()), func(row pgx.Row) error {
 		var f Frozen
 		var redone bool
-		err := row.Scan((*nullHash)(&f.Operation), &f.Generation, &f.Event, &redone)
+		err := row.Scan((*nullHash)(&f.Operation), &f.Generation, (*string)(&f.Outcome), &f.Event, &redone)
 		if f.Event != 0 {
 			s.Frozen[f.Operation] = f
 		}
@@ -147,7 +149,8 @@ func (s *ReplayStep) queueWrites(batch *pgx.Batch) {
 	}
 	if r.State == ReplayPreview {
 		for _, f := range s.Frozen {
-			batch.Queue(`INSERT INTO hookwell.replay_operations VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`, r.ID, nullHash(f.Operation), f.Generation, f.Event)
+			batch.Queue(`INSERT INTO hookwell.replay_operations VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+				r.ID, nullHash(f.Operation), f.Generation, string(f.Outcome), f.Event)
 		}
 		return
 	}

@@ -33,11 +33,12 @@ CREATE TABLE hookwell.replay_events (
     PRIMARY KEY (replay, received_at, event)
 );
 
--- What a redo may repeat: each finished operation, at its generation in the preview, through one event.
+-- What a redo may repeat: each finished or refused operation, as the preview found it, through one event.
 CREATE TABLE hookwell.replay_operations (
     replay     text COLLATE "C" NOT NULL,
     operation  uuid NOT NULL,
     generation integer NOT NULL,
+    outcome    text NOT NULL,
     event      bigint NOT NULL,
     PRIMARY KEY (replay, operation)
 );

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
@@ -80,6 +81,10 @@ func Erase(ctx context.Context, store db.Changer, keys []event.Key, by db.AuditE
 				if !d.Status.Finished() && d.Status != event.Processing {
 					entry{d, ledger}.drop(event.Failed, CodeErased)
 				}
+			}
+			// Nothing can release it now, and in quarantine it would ask for a person, and be kept, for ever.
+			if r.Routing == db.RoutingQuarantined && !slices.ContainsFunc(r.Deliveries, Uncertain) {
+				ledger.Reroute(&r.Event, db.Routed{Routing: db.RoutingIgnored, Reason: "it was erased while in quarantine"})
 			}
 		}
 		ledger.Erase(events)

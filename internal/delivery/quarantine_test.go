@@ -54,6 +54,10 @@ func TestQuarantine_TakesBackOrderMarks(t *testing.T) {
 	b.expect(b.receive("real-4", `{"sub": "a", "v": 4}`), "stale")
 	b.replay(replayAll, "1 replayed, 1 stale, 1 already_done, 1 quarantined")
 	b.expect(shutOut, "delivered")
+
+	_, err := b.operator().Erase(t.Context(), alice, admin.ChangeRequest{Selection: only(forged), Reason: "forged"})
+	b.must(err)
+	b.expectStatus(forged, event.Ignored)
 }
 
 func TestQuarantine_AnAttemptUnderWayLeavesNoMark(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	plainRoute   = "r: "
-	namedRoute   = "r: operation: body.op"
+	plainRoute     = "r: "
+	namedRoute     = "r: operation: body.op"
 	versionedRoute = "r: order: {resource: body.sub, version: body.v}"
 )
 
@@ -88,7 +88,7 @@ func TestRedo_ActsOnceHoweverItIsRepeated(t *testing.T) {
 	b := newBed(t, toApp(true, namedRoute))
 	first, second := b.delivered("first", `{"op": "x", "n": 1}`), b.receive("second", `{"op": "x", "n": 2}`)
 	b.expect(second, "duplicate")
-	failed := b.answered("failed", `{"op": "y"}`, http.StatusBadRequest, "failed")
+	dead := b.answered("dead", `{"op": "y"}`, http.StatusNotFound, "dead")
 	rival := b.preview(redo(allEvents, "a colleague's words"))
 
 	preview := b.preview(redo(allEvents, "bad deploy"))
@@ -107,7 +107,7 @@ func TestRedo_ActsOnceHoweverItIsRepeated(t *testing.T) {
 	b.expectOutcomes(b.complete(admin.ConfirmRequest{ID: preview.ID}), "2 replayed, 1 already_redone")
 	during := b.preview(redo(allEvents, "previewed while it ran"))
 	b.expect(first, "delivered")
-	b.expect(failed, "delivered")
+	b.expect(dead, "delivered")
 
 	b.expectOutcomes(b.complete(admin.ConfirmRequest{ID: rival.ID}), "3 already_redone")
 	b.expectOutcomes(b.complete(admin.ConfirmRequest{ID: during.ID}), "3 already_redone")
@@ -120,6 +120,16 @@ func TestRedo_ActsOnceHoweverItIsRepeated(t *testing.T) {
 	b.replay(redo(only(second), "another bad deploy"), "1 replayed")
 	b.expect(second, "delivered")
 	b.expectValue(`SELECT max(generation) FROM hookwell.operations`, "2")
+}
+
+func TestRedo_LeavesWhatHasSucceededSinceItsPreview(t *testing.T) {
+	b := newBed(t, toApp(true, plainRoute))
+	ref := b.answered("e", `{}`, http.StatusBadRequest, "failed")
+	preview := b.preview(redo(allEvents, "why"))
+	b.replay(replayAll, "1 replayed")
+	b.expect(ref, "delivered")
+
+	b.expectOutcomes(b.complete(admin.ConfirmRequest{ID: preview.ID}), "1 already_redone")
 }
 
 func TestRedo_OfOrderedEventsSendsOnlyTheNewest(t *testing.T) {

@@ -216,11 +216,12 @@ func (r *rerun) judgeFinished(plan db.Plan, d entry) ReplayOutcome {
 
 // raiseOnce reports whether the operation's next generation falls to this event, and if so has apply raise it.
 func (r *rerun) raiseOnce(op *db.Operation) bool {
+	now := db.Frozen{Operation: op.ID, Generation: op.Generation, Outcome: op.Outcome, Event: r.event.Seq}
 	frozen, taken := r.step.Frozen[op.ID]
 	if !taken && r.step.Replay.State == db.ReplayPreview {
-		frozen = db.Frozen{Operation: op.ID, Generation: op.Generation, Event: r.event.Seq}
+		frozen = now
 	}
-	if frozen.Event != r.event.Seq || frozen.Generation != op.Generation || r.step.Redone[op.ID] || slices.Contains(r.raise, op) {
+	if frozen != now || r.step.Redone[op.ID] || slices.Contains(r.raise, op) {
 		return false
 	}
 	r.step.Frozen[op.ID], r.raise = frozen, append(r.raise, op)
