@@ -21,12 +21,17 @@ type Statement struct {
 // ErrNoRows means that a user's statement touched nothing.
 var ErrNoRows = errors.New("the statement touched no row")
 
+// A role called hookwell has that schema first on its path, where a user's table called events would be taken for ours.
+const beginStatement = begin + `; SET LOCAL statement_timeout = %d; SET LOCAL idle_in_transaction_session_timeout = %[1]d;
+	SELECT set_config('search_path', array_to_string(ARRAY(
+		SELECT quote_ident(name) FROM unnest(current_schemas(false)) name WHERE name <> 'hookwell'), ','), true)`
+
 // Apply runs a user's statement, then has record change the ledger in the same transaction.
 // Both commit or neither does.
 func (s *Store) Apply(ctx context.Context, statement Statement, record func(Changer) error) error {
 	return s.withConn(ctx, func(conn *pgx.Conn) error {
 		limit := statement.Timeout.Milliseconds() + 1
-		_, err := conn.Exec(ctx, fmt.Sprintf("%s; SET LOCAL statement_timeout = %d; SET LOCAL idle_in_transaction_session_timeout = %[2]d", begin, limit))
+		_, err := conn.Exec(ctx, fmt.Sprintf(beginStatement, limit))
 		if err != nil {
 			return err
 		}

@@ -264,3 +264,13 @@ routes: {r: {source: s, destination: d}}`)
 	b.expect(ref, "delivered")
 	b.expectValue(`SELECT string_agg(n::text, ',') FROM paid`, "9007199254740993")
 }
+
+func TestStatementNeverTakesOurTableForTheUsers(t *testing.T) {
+	b := newBed(t, `
+destinations: {d: {sql: {statement: "INSERT INTO events VALUES ($1)", args: [id]}}}
+routes: {r: {source: s, destination: d}}`)
+	b.exec(`CREATE TABLE public.events (id text);
+		DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = hookwell, public', current_database()); END $$`)
+	b.expect(b.receive("e", `{}`), "delivered")
+	b.expectValue(`SELECT id FROM public.events`, "e")
+}
