@@ -115,9 +115,15 @@ routes:
 		`destination_paused{destination="ledger"}`:                         1,
 		`source_expect_every_seconds{source="shop"}`:                       600,
 	})
+	g.Send("shop", rig.NewEvent("booked", `"op":"e","version":8`))
+	rig.Until(t, "a pending delivery to age", func() bool {
+		return scrapeFleet(t, g)[`hookwell_oldest_pending_age_seconds{destination="ledger"}`] > 0
+	})
+	g.StartReceiver() // which samples that age as it starts
 	rig.Until(t, "the tallies", func() bool {
 		return g.Count(`SELECT count(*) FROM (SELECT measure, name, sum(value) FROM hookwell.tallies GROUP BY 1, 2) t
-			WHERE (measure, name, sum) IN (('accepted', 'shop', 5), ('delivered', 'app', 1), ('failing', 'app', 3))`) == 3
+			WHERE (measure, name, sum) IN (('accepted', 'shop', 6), ('delivered', 'app', 1), ('failing', 'app', 3))
+				OR (measure, name) = ('oldest', 'ledger')`) == 4
 	})
 
 	database.Cut()

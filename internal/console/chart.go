@@ -88,13 +88,13 @@ func (c *chart) draw(p period, start time.Time, measure db.Measure, tallies []db
 	var highest int64
 	for i := range p.steps {
 		var height int64
-		text := clock(i) + " UTC"
+		lines := []string{clock(i) + " UTC"}
 		for _, s := range c.Series {
 			height = c.combine(height, s.values[i])
-			text += "\n" + s.Name + ": " + c.format(s.values[i])
+			lines = append(lines, s.Name+": "+c.format(s.values[i]))
 		}
 		highest = max(highest, height)
-		c.Steps = append(c.Steps, step{i * stepWidth, text})
+		c.Steps = append(c.Steps, step{i * stepWidth, strings.Join(lines, "\n")})
 	}
 	top := c.scale(highest)
 	floors := make([]int64, p.steps)

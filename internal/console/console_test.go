@@ -187,3 +187,10 @@ func TestSearchKeepsItsFilterThroughPagesAndMistakes(t *testing.T) {
 	s.store.Close()
 	viewer.get("/events").require(t, http.StatusServiceUnavailable, "could not use its database")
 }
+
+func TestTheQueueShowsAFailedDeliveryOfAnEventThatIsStillPending(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.receive("evt_1", "audited", "{}")
+	s.signIn(viewerToken).get("/attention").require(t, http.StatusOK, "Failed at ledger", "evt_1", ">pending<")
+}

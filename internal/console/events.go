@@ -94,29 +94,3 @@ func (v *visit) reconcile() error {
 	}
 	return v.redirect(eventURL(request.Key)+"&done=reconcile", err)
 }
-
-// queueLength is how many of each status the queue shows. The rest are a click away.
-const queueLength = 10
-
-// pile is the newest events in one status that only a person can end.
-type pile struct {
-	Status event.Status
-	Advice string
-	admin.EventPage
-}
-
-func (v *visit) attention() error {
-	piles := []pile{
-		{Status: event.Unknown, Advice: "The action may or may not have happened. Look in the destination, then decide."},
-		{Status: event.Dead, Advice: "Out of retries. Once the destination is well, replay them."},
-		{Status: event.Failed, Advice: "Refused for good by a destination or a rule. Fix the cause and replay, or discard."},
-		{Status: event.Quarantined, Advice: "They broke their source's contract, or an operator set them aside. Nothing runs until they are replayed."},
-	}
-	for i, p := range piles {
-		var err error
-		if piles[i].EventPage, err = v.service.Events(v.r.Context(), v.Caller, admin.EventsRequest{Filter: admin.Filter{Status: p.Status}, Limit: queueLength}); err != nil {
-			return err
-		}
-	}
-	return v.render(http.StatusOK, "attention", slices.DeleteFunc(piles, func(p pile) bool { return len(p.Events) == 0 }))
-}

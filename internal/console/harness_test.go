@@ -27,14 +27,16 @@ const (
 	viewerToken   = "viewer-token-0123456789"
 )
 
-// The route's rule fails, which leaves each event failed with no worker.
+// With no worker, book is failed by its rule and audit stays pending.
 const baseConfig = `
 sources:
   shop: {provider: stripe, secrets: [{env: UNUSED}]}
 destinations:
   ledger: {sql: {statement: SELECT 1}}
+  archive: {sql: {statement: SELECT 1}}
 routes:
   book: {source: shop, destination: ledger, operation: 'body[body.email]'}
+  audit: {source: shop, types: [audited], destination: archive}
 `
 
 const viewerConfig = `

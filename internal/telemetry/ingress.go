@@ -37,7 +37,7 @@ func Receiving(began time.Time, arrivals []*db.Arrival) Reception {
 
 // End is for when the commit has succeeded or failed.
 func (r Reception) End() {
-	first, stored := r.arrivals[0], Stored(r.arrivals)
+	first, stored := r.arrivals[0], countStored(r.arrivals)
 	if stored {
 		ackTime.WithLabelValues(first.Source).Observe(time.Since(r.began).Seconds())
 	}
@@ -52,8 +52,8 @@ func (r Reception) End() {
 	r.span.End()
 }
 
-// Stored counts the arrivals that the inbox took, and reports whether that was all of them.
-func Stored(arrivals []*db.Arrival) (all bool) {
+// countStored counts the arrivals that the inbox took, and reports whether that was all of them.
+func countStored(arrivals []*db.Arrival) (all bool) {
 	all = true
 	for _, a := range arrivals {
 		if a.Receipt == "" {

@@ -29,7 +29,7 @@ func arrival(headers string) []*db.Arrival {
 // setVariables leaves no OTEL_* variable of the developer's in force.
 func setVariables(t *testing.T, settings string) {
 	t.Helper()
-	for _, name := range strings.Fields(`SDK_DISABLED TRACES_EXPORTER TRACES_SAMPLER EXPORTER_OTLP_ENDPOINT EXPORTER_OTLP_PROTOCOL
+	for name := range strings.FieldsSeq(`SDK_DISABLED TRACES_EXPORTER TRACES_SAMPLER EXPORTER_OTLP_ENDPOINT EXPORTER_OTLP_PROTOCOL
 		EXPORTER_OTLP_TRACES_ENDPOINT EXPORTER_OTLP_TRACES_PROTOCOL`) {
 		t.Setenv("OTEL_"+name, "")
 		_ = os.Unsetenv("OTEL_" + name)

@@ -74,16 +74,16 @@ func (c *Collector) read(ctx context.Context) (admin.Status, error) {
 // Sample tallies each destination's oldest pending delivery until ctx ends, whether or not anything scrapes.
 func (c *Collector) Sample(ctx context.Context) {
 	for {
-		select {
-		case <-time.After(sampleInterval):
-		case <-ctx.Done():
-			return
-		}
 		status, _ := c.read(ctx) // without figures the chart has a gap
 		for _, d := range status.Destinations {
 			if d.Pending > 0 {
 				telemetry.Tally(db.MeasureOldest, d.Name, int64(age(d.OldestPending)))
 			}
+		}
+		select {
+		case <-time.After(sampleInterval):
+		case <-ctx.Done():
+			return
 		}
 	}
 }
