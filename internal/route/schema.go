@@ -17,10 +17,13 @@ const (
 	maxExponentDigits = 3
 	// maxExplained is the weight of the largest body whose miss is explained.
 	maxExplained = 100_000
+	// maxChecked is the weight of two million values, five deep. The validator's time grows with it.
+	maxChecked = 10_000_000
 )
 
 var (
 	errLongNumber  = errors.New("a number in the body is too long to check: it may have 1,000 characters, and an exponent up to 999")
+	errTooHeavy    = errors.New("the body has too many values, too deeply nested, to check")
 	errUnexplained = errors.New("the body is too large to say where")
 )
 
@@ -52,6 +55,8 @@ func (s schema) validate(body any) error {
 	switch {
 	case err != nil:
 		return err
+	case weight > maxChecked:
+		return errTooHeavy
 	case weight <= maxExplained:
 		return s.full.Validate(body)
 	case s.negated.Validate(body) == nil:
