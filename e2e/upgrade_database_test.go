@@ -1,0 +1,156 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// storedConfig is what the stored databases were made under, but for its URL and backoff.
+func storedConfig(app *rig.Destination, backoff string) string {
+	return fmt.Sprintf(`
+sources:
+  stored: {provider: timestamped, secrets: [{env: WEBHOOK_SECRET}], require: type != "quarantined"}
+destinations:
+  app: {http: {url: %q, idempotent: true, timeout: 1m}, retry: {initial: %s}}
+  once: {http: {url: %[1]q, idempotent: false}, retry: {max_attempts: 1}}
+  paused: {http: {url: %[1]q, idempotent: true}}
+routes:
+  app: {source: stored, types: [processed, processing, retry, failed], operation: body.op, destination: app,
+    order: {resource: body.resource, version: body.version}}
+  once: {source: stored, types: [unknown, dead], destination: once}
+  paused: {source: stored, types: [pending], destination: paused}
+`, app.URL, backoff)
+}
+
+// storedEvent is the one that a stored database has in a status.
+func storedEvent(status event.Status) rig.Webhook {
+	return storedSibling(string(status), status, string(status), 2)
+}
+
+// storedSibling is another event about the same resource as storedEvent's.
+func storedSibling(id string, of event.Status, operation string, version int) rig.Webhook {
+	body := fmt.Appendf(nil, `{"id":%q,"type":%q,"resource":%[2]q,"op":%q,"version":%d}`, id, of, operation, version)
+	return rig.Webhook{ID: id, Body: body}.Signed(rig.Secret, time.Now())
+}
+
+func TestRecord_Database(t *testing.T) {
+	dir := recording(t)
+	app := rig.NewDestination(t)
+	app.Answer(func(call rig.Call) rig.Reply {
+		return map[event.Status]rig.Reply{
+			event.Unknown: {Status: http.StatusInternalServerError}, event.Processing: {Hang: true},
+			event.Failed: {Status: http.StatusUnprocessableEntity},
+			event.Retry:  {Status: http.StatusTooManyRequests}, event.Dead: {Status: http.StatusTooManyRequests},
+		}[event.Status(call.EventID)]
+	})
+	g := rig.Start(t, storedConfig(app, "10m"))
+	g.Run("pause", "paused")
+	for _, status := range event.Statuses() {
+		g.Await(g.Send("stored", storedEvent(status)), status)
+	}
+	for _, p := range g.Processes() {
+		p.Kill()
+	}
+
+	dump, err := rig.Output(t, rig.Command(g.Dir, nil, "pg_dump", "--schema", "hookwell", "--inserts", "--no-owner", "--no-privileges",
+		"--no-toast-compression", g.Getenv("HOOKWELL_DATABASE_URL")))
+	noError(t, err)
+	// Comments, psql's commands and the session's settings differ between versions of PostgreSQL.
+	dump = regexp.MustCompile(`(?m)^(--.*|\\.*|SET .*|)\n`).ReplaceAllString(dump, "")
+	writeRecording(t, filepath.Join(dir, "database.sql"), []byte(dump))
+	keys := map[string]string{}
+	for _, call := range app.Calls() {
+		keys[call.EventID] = call.Key
+	}
+	text, err := json.MarshalIndent(keys, "", "  ")
+	noError(t, err)
+	writeRecording(t, filepath.Join(dir, "idempotency-keys.json"), append(text, '\n'))
+}
+
+// anHourOld moves every time in a stored database, so that neither retention nor a key's lifetime overtakes it as it ages.
+const anHourOld = `
+SET session_replication_role = replica;
+DO $$
+DECLARE
+	shift interval := now() - interval '1 hour' - (SELECT max(received_at) FROM hookwell.events);
+	t record;
+BEGIN
+	FOR t IN SELECT table_name, string_agg(format('%I = %1$I + $1', column_name), ', ') AS moves FROM information_schema.columns
+		WHERE table_schema = 'hookwell' AND udt_name = 'timestamptz' GROUP BY 1
+	LOOP
+		EXECUTE format('UPDATE hookwell.%I SET %s', t.table_name, t.moves) USING shift;
+	END LOOP;
+END $$`
+
+func restore(t *testing.T, path string) (databaseURL string) {
+	t.Helper()
+	dump, err := os.ReadFile(path)
+	noError(t, err)
+	databaseURL = rig.NewDatabase(t)
+	conn, err := pgx.Connect(t.Context(), databaseURL)
+	noError(t, err)
+	defer conn.Close(context.WithoutCancel(t.Context()))
+	_, err = conn.Exec(t.Context(), "SET check_function_bodies = off;"+string(dump)+anHourOld)
+	noError(t, err)
+	return databaseURL
+}
+
+func TestUpgrade_AStoredDatabaseMigratesAndItsWorkIsFinished(t *testing.T) {
+	t.Parallel()
+	folders, err := os.ReadDir(releases)
+	noError(t, err)
+	// They take turns, since their events have the same workflow IDs.
+	for _, folder := range folders {
+		t.Run(folder.Name(), func(t *testing.T) { finishStoredWork(t, filepath.Join(releases, folder.Name())) })
+	}
+}
+
+func finishStoredWork(t *testing.T, dir string) {
+	app := rig.NewDestination(t)
+	g := rig.New(t, storedConfig(app, "100ms"), "HOOKWELL_DATABASE_URL="+restore(t, filepath.Join(dir, "database.sql")))
+	g.StartReceiver()
+	for _, status := range event.Statuses() {
+		expect(t, "the status after migration", g.Event(storedEvent(status).Key("stored")).Status, status)
+	}
+
+	g.StartWorker()
+	g.Run("resume", "paused")
+	g.Run("reconcile", string(storedEvent(event.Unknown).Key("stored")), "retry", "--reason", "it is not there")
+	var unfinished []rig.Webhook
+	for _, status := range []event.Status{event.Unknown, event.Processing, event.Retry, event.Pending} {
+		unfinished = append(unfinished, storedEvent(status))
+		g.Await(storedEvent(status).Key("stored"), event.Processed)
+	}
+
+	// The stored hashes must still recognise an event, an operation and a resource.
+	g.Send("stored", storedEvent(event.Processed))
+	for want, w := range map[event.Status]rig.Webhook{
+		event.Duplicate: storedSibling("again", event.Processed, string(event.Processed), 2),
+		event.Stale:     storedSibling("older", event.Processed, "another", 1),
+	} {
+		expect(t, w.ID, g.Await(g.Send("stored", w), event.Processed).Delivery("app").Status, want)
+	}
+	awaitDrained(t, g)
+	expectBodies(t, app, unfinished...)
+
+	text, err := os.ReadFile(filepath.Join(dir, "idempotency-keys.json"))
+	noError(t, err)
+	var keys map[string]string
+	noError(t, json.Unmarshal(text, &keys))
+	for _, call := range slices.DeleteFunc(app.Calls(), func(call rig.Call) bool { return call.EventID == string(event.Pending) }) {
+		expect(t, "the key of "+call.EventID, call.Key, keys[call.EventID])
+	}
+}
