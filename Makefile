@@ -1,4 +1,9 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+RELEASE   ?= 0.1
+SEED      ?= 1
+EVENTS    ?= 20000
+FAULTS    ?= 112
+PGBOUNCER ?= pgbouncer
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # Leaving out the symbol tables takes a good part off the link of Temporal's server.
@@ -9,10 +14,10 @@ GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
 PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
-.PHONY: help build dev billing test test-browser test-alerts soak bench lint generate verify dist clean
+.PHONY: help build dev billing test test-browser test-alerts test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint generate verify dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build hookwell, receiver and worker into bin/
 	go build -ldflags='$(LDFLAGS)' -o bin/ ./cmd/...
@@ -31,6 +36,21 @@ test: ## Run every test, on real servers that the tests start
 
 soak: ## Run the outage and flood tests at full size, one at a time, and print what they measure
 	HOOKWELL_SOAK=1 go test -count 1 -timeout 1h -parallel 1 -v -run '^TestFlow_(Outage|Flood|OneShop)' ./e2e
+
+chaos: ## Send 20,000 events through 112 faults and check the promises (SEED, EVENTS, FAULTS)
+	go test -count 1 -timeout 1h -v -run '^TestChaos$$' ./e2e/chaos -seed $(SEED) -events $(EVENTS) -faults $(FAULTS)
+
+chaos-mutants: ## Show that the checker catches a Hookwell with no fence, and one that answers before the commit
+	go test -count 1 -timeout 20m -v -run '^TestMutants' ./e2e/chaos -mutants
+
+chaos-disk-full: ## Fill the database's disk in mid-run. Needs root on Linux, to mount a tmpfs
+	go test -count 1 -timeout 20m -v -run '^TestDiskFull$$' ./e2e/chaos -disk-full -seed $(SEED)
+
+record: ## Record this release's workflow histories and database anew, for the upgrade tests (RELEASE). Needs pg_dump
+	go test -count 1 -timeout 20m -run '^TestRecord_' ./e2e -record $(RELEASE)
+
+test-pgbouncer: ## Run a fleet through PgBouncer in transaction mode, from PATH or PGBOUNCER
+	go test -count 1 -timeout 20m -run '^TestConnect_PgBouncer' ./e2e -pgbouncer $(PGBOUNCER)
 
 test-browser: ## Drive the console in headless Chromium, from PATH or CHROMIUM (SCREENSHOTS=folder keeps every page)
 	go test -count=1 -tags browser ./e2e/browser

@@ -78,7 +78,13 @@ type Server struct {
 // NewServer starts a server that ends with the test. It does not need Main.
 func NewServer(tb testing.TB) *Server {
 	tb.Helper()
-	s := &Server{tb: tb, dir: tb.TempDir()}
+	return NewServerIn(tb, tb.TempDir())
+}
+
+// NewServerIn is NewServer in a folder of the test's choice.
+func NewServerIn(tb testing.TB, dir string) *Server {
+	tb.Helper()
+	s := &Server{tb: tb, dir: dir}
 	tb.Cleanup(s.Stop)
 	s.Start()
 	return s
