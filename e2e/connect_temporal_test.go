@@ -88,10 +88,10 @@ func TestConnect_TemporalOverTLS(t *testing.T) {
 			g.Env = append(g.Env, authority(g, front))
 			return front, []string{"TEMPORAL_API_KEY=old-" + apiKey}, "Unauthorized", []string{"TEMPORAL_API_KEY=" + apiKey}
 		},
-		"an API key is never sent in the clear": func(t *testing.T, g *rig.Gateway) (*httptest.Server, []string, string, []string) {
+		"an API key alone turns TLS on": func(t *testing.T, g *rig.Gateway) (*httptest.Server, []string, string, []string) {
 			front := secureTemporal(t, apiKey, nil)
-			g.Env = append(g.Env, "TEMPORAL_API_KEY="+apiKey)
-			return front, nil, "x509", []string{authority(g, front)}
+			key := "TEMPORAL_API_KEY=" + apiKey
+			return front, []string{key}, "x509", []string{key, authority(g, front)}
 		},
 		"a client certificate": func(t *testing.T, g *rig.Gateway) (*httptest.Server, []string, string, []string) {
 			known, clients := newClientCertificate(t, g)
