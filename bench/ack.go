@@ -64,7 +64,7 @@ func ackHuge(s *session) {
 	senders := min(s.scaled(200), 200)
 	requests, err := load.HugeGitHub("github", rig.Secret, senders, 25_000_000)
 	s.current.must(err)
-	measured := s.once(fleet(relayConfig(""), doorOnly), func(t *turn) figures {
+	measured := s.measure(fleet(relayConfig(""), doorOnly), func(t *turn) figures {
 		// A receiver may shed this load with 503, but must keep what it acknowledges.
 		run := t.send(load.Plan{Connections: senders, MayRefuse: true}, requests)
 		if len(t.acked) == 0 {
@@ -79,7 +79,7 @@ func ackHuge(s *session) {
 }
 
 func ackStored(s *session) {
-	stored := s.scaled(2_000_000)
+	stored := s.archiveSize(2_000_000)
 	empty := fleet(relayConfig(""), doorOnly)
 	empty.name = "empty inbox"
 	r := s.compare(func(t *turn) figures {

@@ -19,12 +19,29 @@ var (
 	archiveFill string
 )
 
+// archiveConfig is what the archive's events were routed by.
+const archiveConfig = `sources:
+  stripe: {provider: stripe, secrets: [{env: WEBHOOK_SECRET}], dispatch: batch}
+  github: {provider: github, secrets: [{env: WEBHOOK_SECRET}]}
+  partners: {provider: timestamped, accounts: {partner-7: {secrets: [{env: WEBHOOK_SECRET}]}}}
+destinations:
+  app: {http: {url: "$SINK", idempotent: true}}
+  ledger: {http: {url: "$SINK", idempotent: true}}
+routes:
+  stripe: {source: stripe, destination: app}
+  github: {source: github, destination: app}
+  partners: {source: partners, destination: ledger}
+`
+
 // archive is an inbox with a long history, written by SQL. It is made once and only grows.
 type archive struct {
 	url  string
 	db   *pgxpool.Pool
 	size int
 }
+
+// archiveSize is n at the session's scale, but enough for every filter to find something.
+func (s *session) archiveSize(n int) int { return max(s.scaled(n), 10_000) }
 
 // onArchive is Hookwell's fleet on an inbox of size events. What a turn adds is removed after it.
 func (s *session) onArchive(size int, config string, worker bool) contestant {
@@ -33,7 +50,7 @@ func (s *session) onArchive(size int, config string, worker bool) contestant {
 		s.current.must(db.Migrate(s.current.ctx, url))
 		a := &archive{url: url, db: connect(s.whole, url)}
 		// One event a second, so that the largest archive ends about now.
-		a.exec(s.current, strings.ReplaceAll(archiveSchema, "$BEGAN", time.Now().Add(-time.Duration(s.scaled(2_000_000))*time.Second).Format(time.RFC3339)))
+		a.exec(s.current, strings.ReplaceAll(archiveSchema, "$BEGAN", time.Now().Add(-time.Duration(s.archiveSize(2_000_000))*time.Second).Format(time.RFC3339)))
 		s.archive = a
 	}
 	a := s.archive

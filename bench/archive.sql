@@ -1,8 +1,17 @@
 CREATE SCHEMA bench;
 
--- The same as event.Reference.
-CREATE FUNCTION bench.reference(id text) RETURNS uuid LANGUAGE sql AS $$
-    SELECT encode(substr(sha256(int4send(9) || 'reference'::bytea || int4send(length(id)) || textsend(id)), 1, 16), 'hex')::uuid
+-- bench.hash(bench.part(a) || bench.part(b)) is event.NewHash(a, b), so that searches and replays find what was seeded.
+CREATE FUNCTION bench.part(part text) RETURNS bytea LANGUAGE sql AS $$
+    SELECT int4send(octet_length(part)) || textsend(part)
+$$;
+CREATE FUNCTION bench.hash(parts bytea) RETURNS uuid LANGUAGE sql AS $$
+    SELECT encode(substr(sha256(parts), 1, 16), 'hex')::uuid
+$$;
+
+-- Each source has one route, of the same name.
+CREATE FUNCTION bench.operation(source text, account text, id text, destination text) RETURNS uuid LANGUAGE sql AS $$
+    SELECT bench.hash(bench.part('event') || bench.part(source || '/' || account || '/' || id)
+        || bench.part(destination) || bench.part(source))
 $$;
 
 -- A history that depends on nothing but each event's number, so that every table can be filled on its own.
@@ -18,12 +27,14 @@ CREATE FUNCTION bench.history(low bigint, high bigint) RETURNS TABLE (
         (ARRAY['invoice.', 'charge.', 'order.', 'customer.', 'payout.'])[1 + n / 10 % 5] || (ARRAY['created', 'updated', 'paid', 'failed'])[1 + n / 50 % 4],
         CASE WHEN n <= 1000 THEN 'retired' ELSE 'current' END,
         CASE WHEN n % 997 = 0 THEN 'quarantined' WHEN n % 12 = 1 THEN 'ignored' ELSE 'routed' END,
-        CASE WHEN n % 7 = 0 THEN 'ledger' ELSE 'app' END,
+        CASE WHEN n % 10 < 8 THEN 'app' ELSE 'ledger' END,
         CASE WHEN n % 9973 = 2 THEN 'unknown' WHEN n % 499 = 2 THEN 'dead' WHEN n % 751 = 2 THEN 'failed' ELSE 'delivered' END,
         CASE WHEN n % 499 = 2 THEN 8 WHEN n % 50 = 0 THEN 2 ELSE 1 END,
         'obj_' || n / 3,
         'cus_' || n * 7919 % 20011
     FROM generate_series(low, high) n
+    -- Each column is worked out once, however often it is used.
+    OFFSET 0
 $$;
 
 -- Removes every event after the first kept.

@@ -6,17 +6,17 @@ SELECT seq, received_at, source || '/' || account || '/' || id, source, account,
 FROM bench.history($1, $2);
 
 INSERT INTO hookwell.refs (ref, received_at, event)
-SELECT bench.reference(name), received_at, seq FROM bench.history($1, $2), LATERAL (VALUES (object), (customer)) names (name);
+SELECT bench.hash(bench.part('reference') || bench.part(name)), received_at, seq FROM bench.history($1, $2), LATERAL (VALUES (object), (customer)) names (name);
 
 INSERT INTO hookwell.deliveries (event, route, received_at, tenant, destination, operation, shaped, batchable,
     status, code, attempts, spent_attempts, changed_at, stage, admitted_at)
-SELECT seq, source, received_at, source || '/' || account, destination, md5('operation' || seq)::uuid, false, false,
+SELECT seq, source, received_at, source || '/' || account, destination, bench.operation(source, account, id, destination), false, false,
     status, CASE status WHEN 'delivered' THEN 'http_200' WHEN 'failed' THEN 'http_422' ELSE 'http_500' END,
     attempts, attempts, received_at, 'closed', received_at
 FROM bench.history($1, $2) WHERE routing = 'routed';
 
 INSERT INTO hookwell.operations (id, generation, outcome, fence, owner_key, owner_route, claimed_at, attended)
-SELECT md5('operation' || seq)::uuid, 0, CASE status WHEN 'delivered' THEN 'done' ELSE 'open' END, attempts,
+SELECT bench.operation(source, account, id, destination), 0, CASE status WHEN 'delivered' THEN 'done' ELSE 'open' END, attempts,
     source || '/' || account || '/' || id, source, received_at, false
 FROM bench.history($1, $2) WHERE routing = 'routed';
 

@@ -76,10 +76,6 @@ func (t *turn) startFleet(config, databaseURL string, worker bool) {
 	if worker {
 		t.hookwell.StartWorker()
 	}
-	t.startReceiver()
-}
-
-func (t *turn) startReceiver() {
 	receiver := t.hookwell.StartReceiver()
 	t.receiver, t.address = receiver.Process, strings.TrimPrefix(receiver.URL, "http://")
 }
@@ -87,6 +83,7 @@ func (t *turn) startReceiver() {
 func (t *turn) prepareHookwell(config string, env ...string) {
 	t.hookwell = rig.New(t, strings.ReplaceAll(config, "$SINK", t.sink.URL), env...)
 	t.db = t.hookwell.DB
+	t.hookwell.WriteFile("order.json", orderSchema)
 }
 
 // startTemporal returns the address of a server that has never run a workflow.

@@ -34,6 +34,14 @@ var scenarios = []scenario{
 	{"batch", "dispatch: batch", deliverBatched},
 	{"latency", "request to destination at 20 events a second", deliverPaced},
 	{"huge", "memory with 200 senders of 25 MB", ackHuge},
+	{"providers", "each provider's acknowledgements, small and large", ackProviders},
+	{"routing", "routing with CEL and with a schema, at 2 KB and 1 MB", routeEvents},
+	{"order", "ordered delivery, to many resources and to one", deliverOrdered},
+	{"actions", "http, sql and workflow destinations, at 2 KB and 1 MB", deliverActions},
+	{"backfill", "backfill from a stand-in for Stripe", backfillStripe},
+	{"start", "the command's start, and that of hookwell up", startCommand},
+	{"queries", "lists, searches, pages and metrics with 100,000 and 1,000,000 events stored", queryArchive},
+	{"replay", "replaying 5,000 and 50,000 of 1,000,000 events: rate and memory", replayArchive},
 	{"stored", "acknowledgements with 2,000,000 events stored", ackStored},
 }
 

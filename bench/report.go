@@ -56,8 +56,18 @@ func versus(measure, figure string, hookwell, baseline results, g goal) row {
 	return row{Measure: measure, Unit: figure, Hookwell: hookwell.of(figure), Baseline: baseline.of(figure), Goal: g}
 }
 
+// single is a row from one turn, which may have been unable to measure the figure.
 func single(measure, figure string, measured figures, g goal) row {
 	return row{Measure: measure, Unit: figure, Hookwell: results{rounds: []figures{measured}}.of(figure), Goal: g}
+}
+
+// against sets one turn's figure beside another's, or beside another figure of its own.
+func against(measure, unit string, value float64, baseline string, baselineValue float64, g goal) row {
+	return row{Measure: measure, Unit: unit, Hookwell: series{Values: []float64{value}}, Baseline: series{Name: baseline, Values: []float64{baselineValue}}, Goal: g}
+}
+
+func alone(measure, unit string, value float64) row {
+	return row{Measure: measure, Unit: unit, Hookwell: series{Values: []float64{value}}}
 }
 
 func median(values []float64) float64 {
@@ -95,7 +105,7 @@ func (r report) write(w io.Writer, asJSON bool) error {
 		return encoder.Encode(r)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s. Rounds: %d. Scale: %g. Took %.0f s. Figures are medians, with the range in brackets.\n\n", r.Machine, r.Rounds, r.Scale, r.Seconds)
+	fmt.Fprintf(&text, "%s. Rounds: %d. Scale: %g. Took %.0f s. Brackets give the range of the rounds around a median.\n\n", r.Machine, r.Rounds, r.Scale, r.Seconds)
 	text.WriteString("| Scenario | Measure | Unit | Hookwell | Baseline | Ratio | Target | Verdict |\n|---|---|---|--:|--:|--:|---|---|\n")
 	for _, row := range r.Rows {
 		baseline, ratio := "", ""

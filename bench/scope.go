@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 )
 
@@ -53,6 +54,13 @@ func (s *scope) TempDir() string {
 	s.must(err)
 	s.Cleanup(func() { _ = os.RemoveAll(dir) }) // A folder left behind spoils no figure.
 	return dir
+}
+
+// file returns the path of a new file.
+func (s *scope) file(content string) string {
+	path := filepath.Join(s.TempDir(), "file")
+	s.must(os.WriteFile(path, []byte(content), 0o600))
+	return path
 }
 
 func (s *scope) must(err error) {

@@ -97,7 +97,7 @@ func (s *session) compare(measure func(*turn) figures, contestants ...contestant
 		for place := range contestants {
 			i := (round + place) % len(contestants)
 			if all[i].contestant = contestants[i]; contestants[i].unavailable == "" {
-				all[i].rounds = append(all[i].rounds, s.once(contestants[i], measure))
+				all[i].rounds = append(all[i].rounds, s.measure(contestants[i], measure))
 			}
 		}
 	}
@@ -105,11 +105,15 @@ func (s *session) compare(measure func(*turn) figures, contestants ...contestant
 }
 
 // once gives a contestant one turn, on processes, databases and a Temporal that end with it.
-func (s *session) once(c contestant, measure func(*turn) figures) (measured figures) {
-	err := within(s.whole.ctx, func(own *scope) { measured = measure(newTurn(s, own, c)) })
-	if err != nil {
+func (s *session) once(c contestant, play func(*turn)) {
+	if err := within(s.whole.ctx, func(own *scope) { play(newTurn(s, own, c)) }); err != nil {
 		s.current.Fatalf("%s: %w", c.name, err)
 	}
+}
+
+// measure is once for a turn whose figures are shown as they come.
+func (s *session) measure(c contestant, measure func(*turn) figures) (measured figures) {
+	s.once(c, func(t *turn) { measured = measure(t) })
 	s.current.Logf("%s: %s: %v", s.scenario, c.name, measured)
 	return measured
 }

@@ -19,6 +19,8 @@ const (
 
 	smallBody = 2 << 10
 	largeBody = 25 << 10
+	// megabyte is within every provider's limit.
+	megabyte = 1_000_000
 )
 
 // turn is one contestant, running, and all that has been sent to it.
@@ -78,12 +80,12 @@ func (t *turn) count(sql string) (n int) {
 	return n
 }
 
-func (t *turn) ids(sql string) []string {
+func (t *turn) column(sql string) []string {
 	rows, err := t.db.Query(t.ctx, sql)
 	t.must(err)
-	ids, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	values, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	t.must(err)
-	return ids
+	return values
 }
 
 // awaitNone waits until a query counts nothing.
@@ -118,15 +120,22 @@ func (t *turn) check(place string, found, required, allowed []string) {
 
 // checkStored is for a turn that leaves a backlog. What is recorded as delivered must still have arrived, once.
 func (t *turn) checkStored() {
-	t.check("in the inbox", t.ids(t.stored), t.acked, t.sent)
-	recorded := t.ids(t.delivered)
+	t.check("in the inbox", t.column(t.stored), t.acked, t.sent)
+	recorded := t.column(t.delivered)
 	t.check("at the sink", t.sink.Arrivals(), recorded, t.sent)
 }
 
 func (t *turn) checkDelivered() {
 	t.checkStored()
 	t.check("at the sink", t.sink.Arrivals(), t.acked, t.sent)
-	t.check("among those recorded as delivered", t.ids(t.delivered), t.acked, t.sent)
+	t.check("among those recorded as delivered", t.column(t.delivered), t.acked, t.sent)
+}
+
+// checkNoneQuarantined keeps a shortcut from being timed in place of the work.
+func (t *turn) checkNoneQuarantined() {
+	if reasons := t.column(`SELECT DISTINCT source || ': ' || reason FROM hookwell.events WHERE routing = 'quarantined'`); len(reasons) > 0 {
+		t.Fatalf("events were quarantined: %q", reasons)
+	}
 }
 
 // withPeak adds a process's high-water mark of resident memory, in MB, on systems that tell it.
@@ -138,6 +147,23 @@ func (f figures) withPeak(name string, p *rig.Process) figures {
 		f[name] = kibibytes * 1024 / 1e6
 	}
 	return f
+}
+
+// timed is how long work takes.
+func timed(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
+}
+
+// typical is the median milliseconds of five runs, after one to warm up.
+func typical(run func() time.Duration) float64 {
+	run()
+	times := make([]float64, 5)
+	for i := range times {
+		times[i] = milliseconds(run())
+	}
+	return median(times)
 }
 
 func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
