@@ -30,7 +30,7 @@ func queries() []query {
 		"source=github", "account=partner-7", "account=default", "type=invoice.paid", "type=*.paid", "destination=ledger",
 		"status=processed", "status=ignored", "status=quarantined", "status=dead", "status=failed", "status=unknown",
 		"since=$TIME", "until=$TIME", "secret=current", "secret=retired", "ref=obj_10", "ref=cus_7919",
-		"source=stripe&type=order.*&status=dead", "destination=app&status=failed", "limit=1000",
+		"source=stripe&type=invoice.*&status=dead", "destination=app&status=failed", "limit=1000",
 	} {
 		all = append(all, list(filter, someEvent))
 	}
