@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -91,13 +90,13 @@ type ReplayCount struct {
 // CreateReplay freezes a filter's events under a new preview, in one snapshot.
 func (s *Store) CreateReplay(ctx context.Context, id, actor string, filter Filter, terms ReplayTerms) error {
 	err := s.withConn(ctx, func(conn *pgx.Conn) error {
-		q := &searchQuery{Filter: filter, limit: strconv.Itoa(MaxReplayEvents + 1)}
+		q, err := startSearch(ctx, conn, begin, filter, Position{}, MaxReplayEvents+1)
+		if err != nil {
+			return err
+		}
 		statement := `INSERT INTO hookwell.replay_events (replay, received_at, event, release)
 			SELECT ` + q.text(id) + `, received_at, seq, routing = 'quarantined' AND ` + q.arg(terms.ByKey || filter.Status == event.Quarantined, "boolean") + `
 			FROM (` + q.statement() + `) selected`
-		if err := conn.SendBatch(ctx, newBatch(begin, preferIndexOrder)).Close(); err != nil {
-			return err
-		}
 		frozen, err := conn.Exec(ctx, statement, q.args...)
 		if terms.Events = int(frozen.RowsAffected()); err != nil {
 			return err

@@ -51,8 +51,11 @@ func (s *Store) Search(ctx context.Context, filter Filter, after Position, limit
 // search leaves its snapshot open, for the caller to read more from.
 func search(ctx context.Context, conn *pgx.Conn, filter Filter, after Position, limit int) ([]*Record, error) {
 	var records []*Record
-	q := &searchQuery{Filter: filter, after: after, limit: strconv.Itoa(limit)}
-	batch := newBatch(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, preferIndexOrder)
+	q, err := startSearch(ctx, conn, `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, filter, after, limit)
+	if err != nil {
+		return nil, err
+	}
+	batch := &pgx.Batch{}
 	statement := q.statement()
 	eachRow(batch.Queue(statement, q.args...), func(row pgx.Row) error {
 		r := &Record{}
@@ -69,7 +72,13 @@ func search(ctx context.Context, conn *pgx.Conn, filter Filter, after Position, 
 	return records, err
 }
 
-const preferIndexOrder = `SET LOCAL enable_sort = off`
+// startSearch begins a transaction, and chooses the index to walk in it.
+func startSearch(ctx context.Context, conn *pgx.Conn, begin string, filter Filter, after Position, limit int) (*searchQuery, error) {
+	q := &searchQuery{Filter: filter, after: after, limit: strconv.Itoa(limit)}
+	batch := newBatch(begin, `SET LOCAL enable_sort = off`, `SET LOCAL max_parallel_workers_per_gather = 0`)
+	q.queueChoice(batch)
+	return q, conn.SendBatch(ctx, batch).Close()
+}
 
 // searchQuery writes one search. It chooses the index itself, since the planner takes a value that is common
 // for one that is recent, and would walk the whole inbox back to a secret that was retired last year.
@@ -77,22 +86,9 @@ type searchQuery struct {
 	Filter
 	after Position
 	limit string
+	walk  walk
 	args  []any
 }
-
-// walk is a way through the inbox, newest first: an index on (column, received_at), once for each of values.
-type walk struct {
-	// from calls the indexed table i, and the event e.
-	from, column, partial, values string
-}
-
-const (
-	viaEvents     = `hookwell.events i JOIN hookwell.events e USING (seq)`
-	viaDeliveries = `hookwell.deliveries i JOIN hookwell.events e ON e.seq = i.event`
-	viaRefs       = `hookwell.refs i JOIN hookwell.events e ON e.seq = i.event`
-	isRouted      = `i.routing <> 'new'`
-	isUnfinished  = `i.status IN ('pending', 'processing', 'retry', 'unknown', 'quarantined', 'dead', 'failed')`
-)
 
 func (q *searchQuery) arg(value any, sqlType string) string {
 	q.args = append(q.args, value)
@@ -105,64 +101,22 @@ func (q *searchQuery) statement() string {
 	const columns = `SELECT ` + eventColumns + ` FROM `
 	match := q.conditions()
 	if q.Key != "" {
-		return columns + `(SELECT * FROM hookwell.events WHERE key = ` + q.text(string(q.Key)) + ` OFFSET 0) e WHERE ` + match + q.window("e")
+		return columns + `(SELECT * FROM hookwell.events WHERE key = ` + q.text(string(q.Key)) + ` OFFSET 0) e WHERE ` + match + q.window("e") + q.beyondTie()
 	}
-	w := q.walk()
+	w := q.walk
 	if w.column == "" {
-		return columns + `hookwell.events e WHERE ` + match + q.window("e") + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit
+		return columns + `hookwell.events e WHERE ` + match + q.window("e") + q.beyondTie() + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit
 	}
-	// Unlike =, ANY keeps the column in the sort order, which then only its own index can give.
-	order := `i.` + w.column + ` DESC, i.received_at DESC, e.seq DESC`
-	found := `SELECT found.* FROM (` + w.values + `) v (value), LATERAL (
-		SELECT DISTINCT ON (i.` + w.column + `, i.received_at, e.seq) e.* FROM ` + w.from + `
-		WHERE i.` + w.column + ` = ANY (ARRAY[v.value]) AND ` + w.partial + ` AND ` + match + q.window("i") + `
-		ORDER BY ` + order + ` LIMIT ` + q.limit + `) found`
+	// WITH TIES leaves the order within a moment to the outer query, so that this one sorts nothing.
+	found := `SELECT found.* FROM (` + w.values() + `) v (value), LATERAL (
+		SELECT e.* FROM ` + w.table.from + w.table.toEvent + ` WHERE ` + q.along(w) + ` AND ` + match + q.beyondTie() + w.oncePerEvent() + `
+		ORDER BY ` + w.order() + ` FETCH FIRST ` + q.limit + ` ROWS WITH TIES) found`
 	if q.Ref.IsZero() && q.Destination == "" && (q.Status == "" || q.Status == event.Pending) {
 		// Routing adds an event to those indexes.
 		found += ` UNION ALL (SELECT * FROM (SELECT * FROM hookwell.events WHERE routing = 'new' OFFSET 0) e
-			WHERE ` + match + q.window("e") + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit + `)`
+			WHERE ` + match + q.window("e") + q.beyondTie() + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit + `)`
 	}
 	return `SELECT DISTINCT ON (received_at, seq) ` + eventColumns + ` FROM (` + found + `) e ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit
-}
-
-// walk picks the index that is likely to narrow the search most.
-func (q *searchQuery) walk() walk {
-	one := func(value string) string { return `SELECT ` + q.text(value) }
-	switch {
-	case !q.Ref.IsZero():
-		return walk{viaRefs, "ref", "true", `SELECT ` + q.arg(nullHash(q.Ref), "uuid")}
-	case q.Status == event.Ignored, q.Status == event.Quarantined:
-		return walk{viaEvents, "routing", `i.routing IN ('ignored', 'quarantined')`, one(string(q.Status))}
-	case q.Status != "" && q.Status != event.Processed:
-		return walk{viaDeliveries, "status", isUnfinished, one(string(q.Status))}
-	case q.Account != "" && q.Account != event.DefaultAccount:
-		return walk{viaEvents, "account", isRouted + ` AND i.account <> 'default'`, one(q.Account)}
-	case strings.Contains(q.Type, "*"):
-		return walk{viaEvents, "type", isRouted, distinct("events", "type", isRouted) + ` AND value LIKE ` + q.typePattern()}
-	case q.Type != "":
-		return walk{viaEvents, "type", isRouted, one(q.Type)}
-	case q.Secret != "":
-		return walk{viaEvents, "secret", isRouted, one(q.Secret)}
-	case q.Destination != "":
-		return walk{viaDeliveries, "destination", "true", one(q.Destination)}
-	case q.Source != "":
-		return walk{viaEvents, "source", isRouted, one(q.Source)}
-	case q.Account != "":
-		// The default account has no index, so look only in the sources that have it. "0" follows "/".
-		return walk{viaEvents, "source", isRouted, distinct("events", "source", isRouted) + ` AND (
-			SELECT key FROM hookwell.events WHERE key > value || '/default/' ORDER BY key LIMIT 1) < value || '/default0'`}
-	case q.Status != "":
-		return walk{viaDeliveries, "destination", "true", distinct("deliveries", "destination", "true")}
-	}
-	return walk{}
-}
-
-// distinct selects a column's values, as value, by hopping through its index. It ends in a WHERE clause.
-func distinct(table, column, partial string) string {
-	first := `SELECT i.` + column + ` FROM hookwell.` + table + ` i WHERE ` + partial
-	return `WITH RECURSIVE hop (value) AS ((` + first + ` ORDER BY 1 LIMIT 1)
-		UNION ALL SELECT (` + first + ` AND i.` + column + ` > value ORDER BY 1 LIMIT 1) FROM hop WHERE value IS NOT NULL)
-		SELECT value FROM hop WHERE value IS NOT NULL`
 }
 
 func (q *searchQuery) typePattern() string {
@@ -216,8 +170,13 @@ func (q *searchQuery) window(table string) (sql string) {
 	bound(">=", q.Since)
 	bound("<", q.Until)
 	bound("<=", q.after.ReceivedAt)
-	if q.after.Seq != 0 {
-		sql += ` AND (e.received_at < ` + q.arg(q.after.ReceivedAt, "timestamptz") + ` OR e.seq < ` + q.arg(q.after.Seq, "bigint") + `) IS TRUE`
-	}
 	return sql
+}
+
+// beyondTie leaves out the events of the cursor's own moment that the last page had.
+func (q *searchQuery) beyondTie() string {
+	if q.after.Seq == 0 {
+		return ""
+	}
+	return ` AND (e.received_at < ` + q.arg(q.after.ReceivedAt, "timestamptz") + ` OR e.seq < ` + q.arg(q.after.Seq, "bigint") + `) IS TRUE`
 }

@@ -101,12 +101,14 @@ func (s *Service) Event(ctx context.Context, caller Caller, request EventRequest
 }
 
 func arrival(e db.Event) string {
-	if e.Origin == db.OriginFetched {
+	switch e.Origin {
+	case db.OriginFetched:
 		return "fetched from the provider by a backfill"
-	} else if e.Origin == db.OriginPromoted {
+	case db.OriginPromoted:
 		return "promoted from a conflict that the secret " + e.Secret + " verified"
+	default:
+		return "received, and verified with the secret " + e.Secret
 	}
-	return "received, and verified with the secret " + e.Secret
 }
 
 func prefixed(prefix, text string) string {

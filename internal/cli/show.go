@@ -50,10 +50,14 @@ func printStory(w io.Writer, e admin.EventDetail) {
 		field("  Operation", d.Operation)
 		field("  Resource", d.Resource)
 		field("  Idempotency key", d.IdempotencyKey)
-		if d.Status == event.Unknown {
+		switch {
+		case d.Status == event.Unknown:
 			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|retry|discard --route %s --reason …", e.Key, d.Route))
-		} else if d.Status == event.Dead || d.Status == event.Failed {
+		case d.Status != event.Dead && d.Status != event.Failed:
+		case e.HasPayload:
 			field("  To run it again", fmt.Sprintf("hookwell replay '%s'", e.Key))
+		default:
+			field("  To close it", fmt.Sprintf("hookwell reconcile '%s' done|discard --route %s --reason …", e.Key, d.Route))
 		}
 	}
 	for _, c := range e.Conflicts {

@@ -21,12 +21,13 @@ func only(ref event.Ref) admin.Selection { return admin.Selection{Key: ref.Key} 
 
 // toApp configures the destination app, which gets one attempt, and these routes to it.
 func toApp(idempotent bool, routes ...string) string {
-	yaml := fmt.Sprintf("destinations: {app: {http: {url: URL, idempotent: %t}, retry: {max_attempts: 1}}}\nroutes:\n", idempotent)
+	var yaml strings.Builder
+	fmt.Fprintf(&yaml, "destinations: {app: {http: {url: URL, idempotent: %t}, retry: {max_attempts: 1}}}\nroutes:\n", idempotent)
 	for _, r := range routes {
 		name, settings, _ := strings.Cut(r, ": ")
-		yaml += fmt.Sprintf("  %s: {source: s, destination: app, %s}\n", name, settings)
+		fmt.Fprintf(&yaml, "  %s: {source: s, destination: app, %s}\n", name, settings)
 	}
-	return yaml
+	return yaml.String()
 }
 
 type noDispatcher struct{}

@@ -1,0 +1,115 @@
+package db
+
+import (
+	"math"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// walk is a way through the inbox, newest first: an index on (column, received_at), once for each of some values.
+// The zero walk goes by time alone.
+type walk struct {
+	table           indexed
+	column, partial string
+	// values writes a query for them.
+	values func() string
+}
+
+// indexed is a table called i, and how to get from its rows to their events, called e.
+type indexed struct{ from, toEvent string }
+
+const (
+	joinEvent    = `, LATERAL (SELECT * FROM hookwell.events WHERE seq = i.event OFFSET 0) e`
+	isRouted     = `i.routing <> 'new'`
+	isUnfinished = `i.status IN ('pending', 'processing', 'retry', 'unknown', 'quarantined', 'dead', 'failed')`
+	// probeRows is how far each index is counted to find the narrowest. Past it, they are taken in the order of walks.
+	probeRows = "5000"
+)
+
+var (
+	viaEvents     = indexed{`hookwell.events i`, `, LATERAL (SELECT i.*) e`}
+	viaDeliveries = indexed{`hookwell.deliveries i`, joinEvent}
+	viaRefs       = indexed{`hookwell.refs i`, joinEvent}
+)
+
+// along uses ANY because, unlike =, it keeps the column in the sort order, which then only its own index can give.
+func (q *searchQuery) along(w walk) string {
+	return `i.` + w.column + ` = ANY (ARRAY[v.value]) AND ` + w.partial + q.window("i")
+}
+
+func (w walk) order() string { return `i.` + w.column + ` DESC, i.received_at DESC` }
+
+// oncePerEvent keeps an event with several deliveries from taking several places in a page.
+func (w walk) oncePerEvent() string {
+	if w.table != viaDeliveries {
+		return ""
+	}
+	return ` AND (i.route = (SELECT min(route) ` + deliveriesOfEvent + ` WHERE d.` + w.column + ` = v.value)) IS TRUE`
+}
+
+// queueChoice sets q.walk, once the batch has run.
+func (q *searchQuery) queueChoice(batch *pgx.Batch) {
+	walks := q.walks()
+	if len(walks) == 1 {
+		q.walk = walks[0]
+	}
+	if len(walks) < 2 || q.Key != "" {
+		return
+	}
+	fewest := math.MaxInt
+	for _, w := range walks {
+		probe := `SELECT count(*) FROM (SELECT FROM (` + w.values() + `) v (value), LATERAL (
+			SELECT FROM ` + w.table.from + ` WHERE ` + q.along(w) + ` ORDER BY ` + w.order() + ` LIMIT ` + probeRows + `) one LIMIT ` + probeRows + `) found`
+		batch.Queue(probe, q.args...).QueryRow(func(row pgx.Row) error {
+			var rows int
+			err := row.Scan(&rows)
+			if rows < fewest {
+				fewest, q.walk = rows, w
+			}
+			return err
+		})
+		q.args = nil
+	}
+}
+
+// walks lists those that pass every routed event of the filter, the likeliest to be narrow first.
+func (q *searchQuery) walks() (walks []walk) {
+	add := func(applies bool, table indexed, column, partial string, values func() string) {
+		if applies {
+			walks = append(walks, walk{table, column, partial, values})
+		}
+	}
+	one := func(value string) func() string { return func() string { return `SELECT ` + q.text(value) } }
+	setAside, glob := q.Status == event.Ignored || q.Status == event.Quarantined, strings.Contains(q.Type, "*")
+
+	add(!q.Ref.IsZero(), viaRefs, "ref", "true", func() string { return `SELECT ` + q.arg(nullHash(q.Ref), "uuid") })
+	add(setAside, viaEvents, "routing", `i.routing IN ('ignored', 'quarantined')`, one(string(q.Status)))
+	add(!setAside && q.Status != "" && q.Status != event.Processed, viaDeliveries, "status", isUnfinished, one(string(q.Status)))
+	add(q.Account != "" && q.Account != event.DefaultAccount, viaEvents, "account", isRouted+` AND i.account <> 'default'`, one(q.Account))
+	add(q.Type != "" && !glob, viaEvents, "type", isRouted, one(q.Type))
+	add(glob, viaEvents, "type", isRouted, func() string { return distinct("events", "type", isRouted) + ` AND value LIKE ` + q.typePattern() })
+	add(q.Secret != "", viaEvents, "secret", isRouted, one(q.Secret))
+	add(q.Destination != "", viaDeliveries, "destination", "true", one(q.Destination))
+	add(q.Account == event.DefaultAccount, viaEvents, "source", isRouted, q.sourcesWithDefaultAccount)
+	add(q.Source != "" && q.Account != event.DefaultAccount, viaEvents, "source", isRouted, one(q.Source))
+	add(q.Status == event.Processed && q.Destination == "", viaDeliveries, "destination", "true",
+		func() string { return distinct("deliveries", "destination", "true") })
+	return walks
+}
+
+// sourcesWithDefaultAccount makes up for that account's having no index. In a key, "0" follows "/".
+func (q *searchQuery) sourcesWithDefaultAccount() string {
+	return distinct("events", "source", isRouted) + ` AND ` + q.text(q.Source) + ` IN ('', value)
+		AND (SELECT key FROM hookwell.events WHERE key > value || '/default/' ORDER BY key LIMIT 1) < value || '/default0'`
+}
+
+// distinct selects a column's values, as value, by hopping through its index. It ends in a WHERE clause.
+func distinct(table, column, partial string) string {
+	first := `SELECT i.` + column + ` FROM hookwell.` + table + ` i WHERE ` + partial
+	return `WITH RECURSIVE hop (value) AS ((` + first + ` ORDER BY 1 LIMIT 1)
+		UNION ALL SELECT (` + first + ` AND i.` + column + ` > value ORDER BY 1 LIMIT 1) FROM hop WHERE value IS NOT NULL)
+		SELECT value FROM hop WHERE value IS NOT NULL`
+}
