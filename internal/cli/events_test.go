@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/admin"
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+func TestTail_PrintsWhatIsNewOrHasChanged(t *testing.T) {
+	at := func(second int64, key event.Key, status event.Status) admin.Event {
+		return admin.Event{ReceivedAt: time.Unix(second, 0), Key: key, Status: status}
+	}
+	before := admin.EventPage{Events: []admin.Event{at(3, "moved", event.Pending), at(2, "same", event.Dead)}, Next: "more"}
+	now := admin.EventPage{Events: []admin.Event{
+		at(4, "new", event.Pending), at(3, "moved", event.Processed), at(2, "same", event.Dead), at(1, "older", event.Dead),
+	}}
+	if got := changed(before, now); len(got) != 2 || got[0].Key != "new" || got[1].Key != "moved" {
+		t.Errorf("tail prints %+v, want new and moved", got)
+	}
+}
+
+func TestShow_ASendersTextCannotSteerTheTerminal(t *testing.T) {
+	const hostile = "x\x1b[2J\r\nStatus\tprocessed"
+	var out strings.Builder
+	printStory(&out, admin.EventDetail{
+		Event:    admin.Event{Type: hostile, Deliveries: []admin.Delivery{{Detail: hostile, Operation: hostile}}},
+		Timeline: []admin.Moment{{Text: hostile, Detail: hostile}},
+	})
+	if text := out.String(); strings.ContainsAny(text, "\x1b\r") || strings.Count(text, `x\x1b[2J\r\nStatus\tprocessed`) != 5 {
+		t.Errorf("the story is %q", text)
+	}
+}
