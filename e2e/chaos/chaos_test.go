@@ -57,7 +57,7 @@ func run(t *testing.T, where setting, events int, faults []fault, count int) fin
 		rig.Until(t, "deliveries to flow", func() bool { return w.destinations.calls.Load() > calls })
 		t.Logf("%4.0fs %v", time.Since(began).Seconds(), r)
 		// Half is kept until now, so that the faults meet new requests however long that wait was.
-		s.release(share[len(share)/2:], r.length())
+		s.release(share[len(share)/2:], r.length()+leadIn)
 		r.play(w)
 		w.requireNoCrash()
 		for _, blow := range r {

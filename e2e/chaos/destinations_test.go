@@ -29,37 +29,45 @@ var (
 // destinations are the HTTP applications, each behind a network that can be cut.
 type destinations struct {
 	t     *testing.T
-	apps  map[string]*rig.Destination
-	links map[string]*rig.Proxy
+	apps  map[string]*application
 	calls atomic.Int64
 	// illness, while set, gives half of all replies.
 	illness atomic.Pointer[[]rig.Reply]
-	// trap, while set, answers the next call to payments.
+}
+
+type application struct {
+	*rig.Destination
+
+	link *rig.Proxy
+	// trap, while set, answers the next call.
 	trap atomic.Pointer[func(rig.Call) rig.Reply]
+	// owed are bad replies still to be given, so that an illness is felt even if no call comes while it lasts.
+	owed chan rig.Reply
 }
 
 func newDestinations(t *testing.T) *destinations {
-	d := &destinations{t: t, apps: map[string]*rig.Destination{}, links: map[string]*rig.Proxy{}}
+	d := &destinations{t: t, apps: map[string]*application{}}
 	for _, name := range []string{payments, shipping, profiles} {
-		app := rig.NewDestination(t)
+		app := &application{Destination: rig.NewDestination(t), owed: make(chan rig.Reply, 64)}
 		if name != shipping {
 			app.HonourKeys()
 		}
-		app.Answer(func(call rig.Call) rig.Reply { return d.answer(name, call) })
-		d.apps[name], d.links[name] = app, rig.NewURLProxy(t, app.URL)
+		app.Answer(func(call rig.Call) rig.Reply { return d.answer(app, call) })
+		d.apps[name], app.link = app, rig.NewURLProxy(t, app.URL)
 	}
 	return d
 }
 
-func (d *destinations) answer(name string, call rig.Call) rig.Reply {
+func (d *destinations) answer(app *application, call rig.Call) rig.Reply {
 	d.calls.Add(1)
 	if d.read(call).Invalid {
 		return rig.Reply{Status: http.StatusUnprocessableEntity}
 	}
-	if name == payments {
-		if trap := d.trap.Swap(nil); trap != nil {
-			return (*trap)(call)
-		}
+	if trap := app.trap.Swap(nil); trap != nil {
+		return (*trap)(call)
+	}
+	if len(app.owed) > 0 {
+		return <-app.owed
 	}
 	if replies := d.illness.Load(); replies != nil && rand.IntN(2) == 0 {
 		return (*replies)[rand.IntN(len(*replies))]
@@ -68,6 +76,16 @@ func (d *destinations) answer(name string, call rig.Call) rig.Reply {
 	answered := make(chan struct{})
 	time.AfterFunc(rand.N(150*time.Millisecond), func() { close(answered) })
 	return rig.Reply{After: answered}
+}
+
+func (d *destinations) sicken(replies []rig.Reply) (heal func()) {
+	d.illness.Store(&replies)
+	for _, app := range d.apps {
+		for _, reply := range replies[:min(len(replies), cap(app.owed)-len(app.owed))] {
+			app.owed <- reply
+		}
+	}
+	return func() { d.illness.Store(nil) }
 }
 
 func (d *destinations) read(call rig.Call) (m message) {
@@ -83,7 +101,7 @@ func (d *destinations) acted() []record { return d.records((*rig.Destination).Ac
 
 func (d *destinations) records(of func(*rig.Destination) []rig.Call) (records []record) {
 	for name, app := range d.apps {
-		for _, call := range of(app) {
+		for _, call := range of(app.Destination) {
 			records = append(records, record{message: d.read(call), destination: name, key: call.Key})
 		}
 	}

@@ -66,8 +66,8 @@ var repertoire = []fault{
 	{name: "destinations drop", target: onDestinations, strike: sicken(dropping)},
 	{name: "destinations fail", target: onDestinations, strike: sicken(failing)},
 	{name: "cut the destinations off", target: onDestinations, strike: func(w *world, _ int) func() {
-		links := w.destinations.links
-		return cut(links[payments], links[shipping], links[profiles])
+		apps := w.destinations.apps
+		return cut(apps[payments].link, apps[shipping].link, apps[profiles].link)
 	}},
 
 	{name: "kill a receiver", target: onReceiver, strike: func(w *world, pick int) func() { return w.kill(choose(w.receivers, pick)) }},
@@ -77,18 +77,17 @@ var repertoire = []fault{
 	}},
 	cutReceiverDatabase,
 
-	{name: "kill a worker", target: onWorker, strike: func(w *world, pick int) func() { return w.kill(choose(w.workers, pick)) }},
-	{name: "freeze a worker", target: onWorker, least: pastLease, strike: func(w *world, pick int) func() {
+	{name: "kill a worker", target: onWorker, strike: inMidCall((*world).kill)},
+	{name: "freeze a worker", target: onWorker, least: pastLease, strike: inMidCall(func(_ *world, victim *member) func() {
 		// It wakes on time even if the round's other blows are slow to heal.
-		thaw := freeze(choose(w.workers, pick).Process)
+		thaw := freeze(victim.Process)
 		time.AfterFunc(pastLease, thaw)
 		return thaw
-	}},
-	{name: "stall a worker's database link, then cut it", target: onWorker, strike: func(w *world, pick int) func() {
-		link := choose(w.workers, pick).database
-		link.Stall()
-		return func() { cut(link)() }
-	}},
+	})},
+	{name: "stall a worker's database link, then cut it", target: onWorker, strike: inMidCall(func(_ *world, victim *member) func() {
+		victim.database.Stall()
+		return func() { cut(victim.database)() }
+	})},
 	overtakeWorker,
 }
 
@@ -116,9 +115,35 @@ func cut(links ...*rig.Proxy) (heal func()) {
 }
 
 func sicken(replies []rig.Reply) func(*world, int) func() {
-	return func(w *world, _ int) func() {
-		w.destinations.illness.Store(&replies)
-		return func() { w.destinations.illness.Store(nil) }
+	return func(w *world, _ int) func() { return w.destinations.sicken(replies) }
+}
+
+// caller is the worker that made a call. Each sends its index.
+func (w *world) caller(call rig.Call) *member {
+	i, err := strconv.Atoi(call.Header.Get("Worker"))
+	if err != nil {
+		w.t.Errorf("a call does not name its worker: %v", err)
+	}
+	return w.workers[i]
+}
+
+// inMidCall strikes a worker whose action is done and not yet answered or, if no call comes soon, any worker.
+func inMidCall(strike func(*world, *member) (heal func())) func(*world, int) func() {
+	return func(w *world, pick int) func() {
+		app := w.destinations.apps[[]string{shipping, profiles, payments}[pick%3]]
+		caught, struck := make(chan *member, 1), make(chan struct{})
+		defer close(struck)
+		defer app.trap.Store(nil)
+		app.trap.Store(new(func(call rig.Call) rig.Reply {
+			caught <- w.caller(call)
+			return rig.Reply{After: struck}
+		}))
+		select {
+		case victim := <-caught:
+			return strike(w, victim)
+		case <-time.After(time.Second):
+			return strike(w, choose(w.workers, pick))
+		}
 	}
 }
 
@@ -126,19 +151,15 @@ func sicken(replies []rig.Reply) func(*world, int) func() {
 // refuses its call, another worker gets the operation done, and only then does the first come back with its refusal.
 func overtake(w *world, _ int) (heal func()) {
 	caught := make(chan rig.Call, 1)
-	caller := func(call rig.Call) *member {
-		i, _ := strconv.Atoi(call.Header.Get("Worker")) // Each worker has its index there.
-		return w.workers[i]
-	}
-	w.destinations.trap.Store(new(func(call rig.Call) rig.Reply {
-		cut(caller(call).database, caller(call).temporal)
+	w.destinations.apps[payments].trap.Store(new(func(call rig.Call) rig.Reply {
+		cut(w.caller(call).database, w.caller(call).temporal)
 		caught <- call
 		return rig.Reply{Status: http.StatusBadRequest}
 	}))
 	return func() {
 		rig.Until(w.t, "a call to payments", func() bool { return len(caught) > 0 })
 		call := <-caught
-		stale, key := caller(call), event.NewKey(w.destinations.read(call).Source, event.DefaultAccount, call.EventID)
+		stale, key := w.caller(call), event.NewKey(w.destinations.read(call).Source, event.DefaultAccount, call.EventID)
 		rig.Until(w.t, "another worker to finish "+string(key), func() bool {
 			var r report
 			return w.ask(rig.EventPath(key), &r) == nil && r.saysDone(payments)
@@ -215,14 +236,14 @@ func (r round) length() time.Duration {
 	return slices.MaxFunc(r, func(a, b blow) int { return cmp.Compare(a.lasts, b.lasts) }).lasts
 }
 
-// play strikes every blow, and heals each when it has lasted and what it needs is back.
+// play strikes a worker first, while calls still flow. It heals each blow when it has lasted and what it needs is back.
 func (r round) play(w *world) {
 	slices.SortFunc(r, func(a, b blow) int { return cmp.Compare(a.target, b.target) })
-	began := time.Now()
 	heals := make([]func(), len(r))
-	for i, b := range r {
+	for i, b := range slices.Backward(r) {
 		heals[i] = b.strike(w, b.pick)
 	}
+	began := time.Now()
 	for i, b := range r {
 		time.Sleep(time.Until(began.Add(b.lasts)))
 		heals[i]()

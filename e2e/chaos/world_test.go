@@ -31,15 +31,15 @@ sources:
   batched: {provider: timestamped, secrets: [{env: WEBHOOK_SECRET}], dispatch: batch}
 destinations:
   payments:
-    http: {url: %q, idempotent: true, timeout: 1s, headers: {Worker: {env: WORKER}}}
+    http: {url: %q, idempotent: true, timeout: 1s, headers: &headers {Worker: {env: WORKER}}}
     retry: &retry {initial: 100ms, max_interval: 1s}
     breaker: &breaker {max_interval: 1s}
   shipping:
-    http: {url: %q, idempotent: false, timeout: 1s, lookup: "%[2]s/operations/{idempotency_key}", settle: 5s}
+    http: {url: %q, idempotent: false, timeout: 1s, lookup: "%[2]s/operations/{idempotency_key}", settle: 5s, headers: *headers}
     retry: *retry
     breaker: *breaker
   profiles:
-    http: {url: %[3]q, idempotent: true, timeout: 1s}
+    http: {url: %[3]q, idempotent: true, timeout: 1s, headers: *headers}
     retry: *retry
     breaker: *breaker
   books:
@@ -87,8 +87,8 @@ type member struct {
 func newWorld(t *testing.T, where setting) *world {
 	w := &world{t: t, postgres: pgtest.NewServerIn(t, where.data), destinations: newDestinations(t)}
 	w.temporal = rig.NewInfra(t, "HOOKWELL_DATABASE_URL="+w.postgres.URL())
-	links := w.destinations.links
-	w.gateway = rig.New(t, fmt.Sprintf(configuration, links[payments].URL, links[shipping].URL, links[profiles].URL)+
+	apps := w.destinations.apps
+	w.gateway = rig.New(t, fmt.Sprintf(configuration, apps[payments].link.URL, apps[shipping].link.URL, apps[profiles].link.URL)+
 		strings.ReplaceAll(routes, "SOURCE", single)+strings.ReplaceAll(routes, "SOURCE", batched), w.temporal.Env()...)
 	w.gateway.Exec(`CREATE TABLE books (body json NOT NULL)`)
 	for i := range 3 {
