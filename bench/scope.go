@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -25,8 +26,8 @@ func within(ctx context.Context, work func(*scope)) (err error) {
 	defer func() {
 		panicked := recover()
 		cancel()
-		for i := len(s.cleanups) - 1; i >= 0; i-- {
-			s.cleanups[i]()
+		for _, cleanup := range slices.Backward(s.cleanups) {
+			cleanup()
 		}
 		if panicked != nil && panicked != (abort{}) {
 			panic(panicked)
