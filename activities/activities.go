@@ -54,7 +54,7 @@ func (a *Deliveries) firstAttempt(ctx context.Context, ref event.Ref) (event.Pro
 	defer cancel()
 	progress, err := a.advance(ctx, nil, ref)
 	if err != nil {
-		return event.Progress{Status: event.Processing}, nil //nolint:nilerr // the ordinary activity reports it
+		return event.Progress{Status: event.Processing}, nil // the ordinary activity reports the error
 	}
 	return progress[0], nil
 }

@@ -80,6 +80,8 @@ const (
 type Arrival struct {
 	Event
 	Payload
+	// Refs are for an event that is set aside on arrival, and so is never routed.
+	Refs    []event.Hash
 	Receipt Receipt
 }
 
@@ -94,6 +96,12 @@ WITH stored AS (
 	SELECT seq, ($11::text[])[i], substr($12::bytea, ($13::integer[])[i] + 1, $13[i + 1] - $13[i]) FROM stored
 )
 SELECT array_agg(i) FROM stored`
+
+// A resend of an erased event must not index it again.
+const insertArrivalRefs = `
+INSERT INTO hookwell.refs
+SELECT unnest($3::uuid[]), e.received_at, e.seq FROM hookwell.events e JOIN hookwell.payloads p ON p.event = e.seq
+WHERE e.key = $1 AND e.digest = $2 ON CONFLICT DO NOTHING`
 
 // Accept commits arrivals to the inbox, in one statement when none is a repeat.
 // After an error, calling it again with the same arrivals is safe.
@@ -121,6 +129,11 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return a.Headers }),
 		bodies.Bytes(), offsets,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
+	for _, a := range firsts {
+		if len(a.Refs) > 0 {
+			batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, column(a.Refs, func(ref event.Hash) nullHash { return nullHash(ref) }))
+		}
+	}
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("store events: %w", err)
 	}

@@ -187,8 +187,9 @@ func TestPayloads_TestAndIrrelevantEventsAreAcceptedAndIgnored(t *testing.T) {
 		"evt_future": {`"type":"future.thing","livemode":true`, "route"},
 		"evt_empty":  {`"type":"invoice.paid","livemode":true,"metadata":{}`, "route"},
 	} {
-		key := g.Send(source, fromStripe(id, fmt.Sprintf(`{"id":%q,%s}`, id, c.members)))
+		key := g.Send(source, fromStripe(id, fmt.Sprintf(`{"id":%q,"data":{"object":{"customer":"cus_%[1]s"}},%s}`, id, c.members)))
 		expectText(t, "the reason for "+id, g.Await(key, event.Ignored).Reason, c.reason)
+		expectText(t, "a search by its customer", g.Run("events", "list", "--ref", "cus_"+id), id)
 		expectText(t, "events show", g.Run("events", "show", string(key)), "ignored", c.reason)
 		expect(t, id+" has a workflow", hasWorkflow(t, g, key), false)
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/hookwell/hookwell/internal/ingress"
 	"github.com/hookwell/hookwell/internal/postgres/pgtest"
 	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/route"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -55,7 +56,11 @@ func load(t *testing.T, store *db.Store, source string) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewSetup(cfg, store)
+	rules, err := route.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return NewSetup(cfg, rules, store)
 }
 
 // newWorld switches backfill on at began.

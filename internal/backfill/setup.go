@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/route"
 )
 
 // Setup is what a worker makes of one configuration's backfill settings.
@@ -28,11 +29,11 @@ type configuredFeed struct {
 }
 
 // NewSetup resolves the credentials of backfill, and no others. It connects to nothing.
-func NewSetup(cfg *config.Config, store *db.Store) (*Setup, error) {
+func NewSetup(cfg *config.Config, rules *route.Rules, store *db.Store) (*Setup, error) {
 	setup := &Setup{}
 	var problems []error
 	for source, settings := range config.Sorted(cfg.Sources) {
-		b := builder{cfg: cfg, store: store, source: source, readers: map[stripeList]string{}}
+		b := builder{cfg: cfg, rules: rules, store: store, source: source, readers: map[stripeList]string{}}
 		build := b.stripe
 		if settings.Provider == "github" {
 			build = b.github
@@ -63,6 +64,7 @@ func (s *Setup) find(id db.Feed) (feed, bool) {
 // builder makes the feeds of one source.
 type builder struct {
 	cfg    *config.Config
+	rules  *route.Rules
 	store  *db.Store
 	source string
 	// readers holds the account that reads each of Stripe's lists.
@@ -85,7 +87,7 @@ func (b builder) stripe(id db.Feed, settings config.PlacedBackfill) (feed, error
 	b.readers[stripeList{key, id.Name}] = id.Account
 	reader, err := b.cfg.Provider(b.source)
 	return &stripeEvents{
-		api: api{"Stripe", settings.APIURL, maxStripeReply}, store: b.store, reader: reader,
+		api: api{"Stripe", settings.APIURL, maxStripeReply}, store: b.store, reader: reader, rules: b.rules,
 		key: key, keyName: event.Printable(settings.Token.Label(), event.MaxTypeBytes), types: settings.Types,
 	}, err
 }

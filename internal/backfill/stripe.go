@@ -19,6 +19,7 @@ import (
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/ingress"
 	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/route"
 )
 
 const (
@@ -34,6 +35,7 @@ type stripeEvents struct {
 	api
 	store  *db.Store
 	reader *provider.Provider
+	rules  *route.Rules
 	key    string
 	// keyName is recorded where a webhook has the name of the secret that verified it.
 	keyName string
@@ -151,7 +153,9 @@ func (s *stripeEvents) arrival(f db.Feed, listed []byte) *db.Arrival {
 	if e := &accepted.Events[0]; s.reader.SignsAccount() && f.Name != config.OwnStripeAccount {
 		e.Account = cmp.Or(e.Account, f.Name)
 	}
-	return ingress.Arrivals(f.Source, f.Account, db.OriginFetched, accepted)[0]
+	arrival := ingress.Arrivals(f.Source, f.Account, db.OriginFetched, accepted)[0]
+	s.rules.IndexSetAside(arrival)
+	return arrival
 }
 
 func (s *stripeEvents) list(ctx context.Context, p *Pass, after string) ([]byte, error) {

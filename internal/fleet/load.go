@@ -38,7 +38,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 	l.rules, err = route.New(cfg)
 	problems := []error{err}
 	if roles&Receiver != 0 {
-		l.sources, err = ingress.NewSources(cfg, p.env.MaxBuffered, p.log)
+		l.sources, err = ingress.NewSources(cfg, l.rules, p.env.MaxBuffered, p.log)
 		problems = append(problems, err, p.loadCertificate(l))
 		l.admin, err = admin.NewSetup(cfg, l.rules, p.env)
 		problems = append(problems, err)
@@ -46,7 +46,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 	if roles&Worker != 0 {
 		l.setup, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)
 		problems = append(problems, err)
-		l.backfills, err = backfill.NewSetup(cfg, p.store)
+		l.backfills, err = backfill.NewSetup(cfg, l.rules, p.store)
 		problems = append(problems, err)
 	}
 	if err := errors.Join(problems...); err != nil {

@@ -136,7 +136,9 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 		r.sightings.note(db.Subject{Kind: db.SightingSecret, Source: at.name, Account: at.account, Name: accepted.Secret}, "", now)
 	}
 	if len(accepted.Events) > 0 {
-		if no := r.store(c.Request.Context(), began, Arrivals(at.name, at.account, db.OriginWebhook, accepted), len(body.bytes)); no != nil {
+		arrivals := Arrivals(at.name, at.account, db.OriginWebhook, accepted)
+		at.rules.IndexSetAside(arrivals...)
+		if no := r.store(c.Request.Context(), began, arrivals, len(body.bytes)); no != nil {
 			return no
 		}
 	}

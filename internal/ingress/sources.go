@@ -17,6 +17,7 @@ import (
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/route"
 )
 
 // Sources is what a receiver makes of one configuration.
@@ -28,6 +29,7 @@ type Sources struct {
 type source struct {
 	name        string
 	provider    *provider.Provider
+	rules       *route.Rules
 	keys        map[string][]provider.Key // by account
 	verifyToken string
 	maxBody     int64
@@ -37,7 +39,7 @@ type source struct {
 }
 
 // NewSources resolves the secrets of sources, and no others. maxBuffered bounds the large bodies held at once.
-func NewSources(cfg *config.Config, maxBuffered config.Size, log *slog.Logger) (*Sources, error) {
+func NewSources(cfg *config.Config, rules *route.Rules, maxBuffered config.Size, log *slog.Logger) (*Sources, error) {
 	sources := &Sources{byName: map[string]*source{}, proxies: cfg.TrustedProxies}
 	var problems []error
 	total := int64(maxBuffered)
@@ -47,6 +49,7 @@ func NewSources(cfg *config.Config, maxBuffered config.Size, log *slog.Logger) (
 			problems = append(problems, err)
 			continue
 		}
+		s.rules = rules
 		sources.byName[name], total = s, max(total, 2*s.maxBody)
 	}
 	// No source gets more than half, so a flood on one leaves room for the others.

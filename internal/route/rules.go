@@ -73,6 +73,15 @@ func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
 	return routed
 }
 
+// IndexSetAside finds the references of arrivals that will never be routed, so that a search or an erasure still finds them.
+func (r *Rules) IndexSetAside(arrivals ...*db.Arrival) {
+	for _, a := range arrivals {
+		if a.Routing != db.RoutingNew {
+			a.Refs = r.sources[a.Source].findReferences(r.Input(a.Event, a.Payload))
+		}
+	}
+}
+
 // breach says why the event breaks its source's contract, if it does. The fault may quote the payload.
 func (s *source) breach(in *Input) (reason string, fault error) {
 	if ok, err := s.require.holds(in); !ok {
