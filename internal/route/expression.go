@@ -1,11 +1,13 @@
 package route
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -16,6 +18,15 @@ import (
 
 // costLimit stops an expression that a large body would keep busy. One step of CEL costs about 1.
 const costLimit = 1_000_000
+
+// timeLimit stops a loop whose steps cost more than they are charged, as when each reads one long string.
+// It would otherwise outlast its routing pass every time, and hold up all other events.
+const (
+	timeLimit     = 5 * time.Second
+	turnsPerCheck = 16
+)
+
+var errTooSlow = fmt.Errorf("it passed the time limit of %s", timeLimit)
 
 // typeVariable is what `type` is compiled to, since CEL keeps that identifier for the type of types.
 const typeVariable = "event_type"
@@ -64,7 +75,7 @@ func Compile(name, text string, want ...*cel.Type) (*Expression, error) {
 	if len(want) > 0 && got.Kind() != types.DynKind && !slices.ContainsFunc(want, got.IsExactType) {
 		return nil, fmt.Errorf("the expression has type %s: make it %s", got, want[0])
 	}
-	program, err := env.Program(tree, cel.CostLimit(costLimit), cel.EvalOptions(cel.OptOptimize))
+	program, err := env.Program(tree, cel.CostLimit(costLimit), cel.InterruptCheckFrequency(turnsPerCheck), cel.EvalOptions(cel.OptOptimize))
 	return &Expression{name: name, program: program}, err
 }
 
@@ -80,7 +91,9 @@ func renameType(root ast.Expr) {
 // evaluate runs e and converts its value. Its errors name the key, and may quote the payload.
 func evaluate[T any](e *Expression, in *Input, convert func(ref.Val) (T, error)) (T, error) {
 	var result T
-	value, _, err := e.program.Eval(activation{in})
+	ctx, cancel := context.WithTimeoutCause(context.Background(), timeLimit, errTooSlow)
+	defer cancel()
+	value, _, err := e.program.ContextEval(ctx, activation{in})
 	if err == nil {
 		result, err = convert(value)
 	}

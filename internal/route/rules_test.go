@@ -172,3 +172,12 @@ func TestRulesSeeAFormsPayload(t *testing.T) {
 		t.Errorf("got %+v", routed)
 	}
 }
+
+func TestSlowRuleFailsItsDeliveryAndLetsRoutingGoOn(t *testing.T) {
+	// Each step reads the whole name, and is charged for the tag.
+	body := `{"name":"` + strings.Repeat("é", 4<<20) + `","tags":[` + strings.Repeat(`"a",`, 100_000) + `"a"]}`
+	plans := mustCompile(t, "", "when: body.tags.exists(tag, size(tag) == size(body.name))").Apply(paid, payload(body)).Plans
+	if len(plans) != 1 || !strings.Contains(plans[0].Failure, "time limit") {
+		t.Errorf("got %+v, want a failure at the time limit", plans)
+	}
+}
