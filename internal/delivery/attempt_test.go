@@ -231,7 +231,8 @@ func TestReloadChangesNoKeyAndSendsNothingUnshaped(t *testing.T) {
 	b.pass("1 minute")
 
 	b.configure(routed(`operation: '"other"'`))
-	b.expect(ref, "retry not_configured")
+	b.expect(ref, "pending not_configured")
+	b.pass("1 minute")
 	b.configure(routed(`operation: '"other"', transform: '{"n": body.n}'`))
 	b.answer(status(200))
 	b.expect(ref, "delivered")

@@ -51,12 +51,11 @@ func (e *Engine) claim(ctx context.Context, setup *Setup, turns []*turn) error {
 
 func (t *turn) decide(d entry, setup *Setup, began time.Time) {
 	op, to := d.Operation, setup.targets[d.Plan.Destination]
-	route := setup.rules.Route(d.Plan.Route)
 	switch {
 	case d.Status.AtRest():
 	case op.Outcome != db.OutcomeOpen:
 		d.follow()
-	case to == nil, d.Plan.Shaped && (route == nil || !route.Shapes()):
+	case to == nil:
 		d.Code, t.progress.Wait = codeNotConfigured, notConfiguredWait
 
 	case d.owns() && op.LeaseUntil.After(d.now()):
@@ -82,14 +81,28 @@ func (t *turn) decide(d entry, setup *Setup, began time.Time) {
 	case d.staleness() != "":
 		d.set(event.Stale, d.staleness())
 		d.Related = d.Resource.SetBy
+	case !setup.canPrepare(d.Delivery, to):
+		// What is missing may be gone for good, so this must not keep a place that the destination's other routes need.
+		d.set(event.Pending, codeNotConfigured)
+		d.park(d.now().Add(min(max(d.now().Sub(d.ChangedAt)/2, notConfiguredWait), blockedRecheck)), event.Hash{})
 
 	case t.passGate(d, to):
 		budget := to.traits.Timeout
-		if d.Plan.Shaped && route.Refreshes() {
+		if d.Plan.Shaped && setup.rules.Route(d.Plan.Route).Refreshes() {
 			budget += destination.RefreshTimeout
 		}
 		t.claim = d.grant(to, began, budget)
 	}
+}
+
+// canPrepare reports whether this configuration can make what a delivery sends.
+// Only an http destination takes the stored bytes: the others need the source, to read them.
+func (s *Setup) canPrepare(d *db.Delivery, to *target) bool {
+	if d.Plan.Shaped {
+		r := s.rules.Route(d.Plan.Route)
+		return r != nil && r.Shapes() && s.rules.HasSource(d.Event.Source)
+	}
+	return to.policy.HTTP != nil || s.rules.HasSource(d.Event.Source)
 }
 
 // mayResend reports whether the destination would still recognise the key of an operation in doubt.

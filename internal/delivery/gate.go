@@ -56,13 +56,22 @@ func (t *turn) passGate(d entry, to *target) bool {
 		return true
 	}
 	// The wait for a place comes before the claim, so that a crash during it leaves nothing in doubt.
-	wait := max(gate.SlotAt.Sub(d.now()), 0)
+	wait := slotWait(gate.SlotAt, d.now(), to.policy.Rate)
 	if wait > Patience {
 		return hold(codeRateLimited, d.now())
 	}
 	gate.SlotAt = d.now().Add(wait + to.policy.Rate.Interval())
 	t.slot, t.again = time.Now().Add(wait), wait
 	return wait == 0
+}
+
+// slotWait is the time until a rate next allows a send. A slot further off than this rate could have put it
+// is left over from a slower one, and does not count.
+func slotWait(slot, now time.Time, rate config.Rate) time.Duration {
+	if wait := slot.Sub(now); wait > 0 && wait <= rate.Interval()+2*Patience {
+		return wait
+	}
+	return 0
 }
 
 // observe moves the breaker. Only first attempts count towards opening it, so that a few events
@@ -103,7 +112,7 @@ func unhealthy(o destination.Outcome) bool {
 func Room(b db.Backlog, policy config.Destination) int {
 	active, gate := b.Unclaimed+b.InFlight, b.Gate
 	switch {
-	case gate.Paused, gate.ProbeAt.After(b.Now), policy.Rate > 0 && gate.SlotAt.Sub(b.Now) > Patience/2:
+	case gate.Paused, gate.ProbeAt.After(b.Now), policy.Rate > 0 && slotWait(gate.SlotAt, b.Now, policy.Rate) > Patience/2:
 		return 0
 	case gate.Open():
 		return 1 - active

@@ -98,3 +98,35 @@ func TestConcurrencyIsCountedInTheLedger(t *testing.T) {
 	first()
 	b.expect(refs[1], "delivered")
 }
+
+func TestRaisedRateDoesNotWaitOutTheOldOne(t *testing.T) {
+	b := newBed(t, httpTo("idempotent: true", "rate: 1/h"))
+	refs := b.receiveMany("e", 2)
+	b.expect(refs[0], "delivered")
+	b.expect(refs[1], "pending rate_limited")
+	b.configure(httpTo("idempotent: true", "rate: 100/s"))
+	b.dispatch()
+	b.expectPosts(2)
+}
+
+func TestDeliveriesOfARemovedRouteLeaveRoomForOthers(t *testing.T) {
+	b := newBed(t, toApp(true, "old: transform: body.op"))
+	b.receiveMany("orphan", 40)
+	b.configure(toApp(true, "r: transform: body.op"))
+	b.receive("live", op("live"))
+	b.dispatch()
+	b.dispatch()
+	b.expectPosts(1)
+}
+
+func TestWorkerThatLacksTheSourceLeavesTheEventForOneThatHasIt(t *testing.T) {
+	b := newBed(t, `
+destinations: {d: {sql: {statement: "SELECT $1::text", args: [body.op]}}}
+routes: {r: {source: s, destination: d}}`)
+	ref := b.receive("e", op("x"))
+	b.exec(`UPDATE hookwell.events SET source = 'not-rolled-out'`)
+	b.expect(ref, "pending not_configured")
+	b.exec(`UPDATE hookwell.events SET source = 's'`)
+	b.pass("1 minute")
+	b.expect(ref, "delivered")
+}

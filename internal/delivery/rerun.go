@@ -77,7 +77,7 @@ func (r *rerun) judge(rules *route.Rules, payload db.Payload) {
 		r.outcome = InFlight
 	case e.Routing == db.RoutingQuarantined && !r.selected.Release:
 		r.outcome = SetAside
-	case !slices.Contains(rules.Sources(), e.Source):
+	case !rules.HasSource(e.Source):
 		r.outcome = Unwanted
 	default:
 		if r.today = rules.Apply(*e, payload); r.today.Routing == db.RoutingQuarantined {

@@ -41,6 +41,9 @@ type contract struct {
 // Sources names the sources whose events Apply can route.
 func (r *Rules) Sources() []string { return slices.Sorted(maps.Keys(r.sources)) }
 
+// HasSource reports whether a source is configured.
+func (r *Rules) HasSource(name string) bool { return r.sources[name] != nil }
+
 // Route returns a route by name, or nil.
 func (r *Rules) Route(name string) *Route { return r.routes[name] }
 
