@@ -157,7 +157,7 @@ func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Bac
 // Overdue is an admitted delivery that has not changed for a while.
 type Overdue struct {
 	Admitted
-	// Stalled means that it is not simply waiting for its next attempt or for a person.
+	// Stalled means that it is not simply waiting for its next attempt or lookup, or for a person.
 	Stalled bool
 }
 
@@ -173,7 +173,7 @@ func (s *Store) TakeOverdue(ctx context.Context, limit int) ([]Overdue, error) {
 			WHERE d.event = due.event AND d.route = due.route
 			RETURNING d.*)
 		SELECT `+admittedColumns+`,
-			CASE d.status WHEN 'unknown' THEN false WHEN 'processing' THEN NOT EXISTS (
+			CASE d.status WHEN 'unknown' THEN coalesce(d.next_at + $2 < now(), false) WHEN 'processing' THEN NOT EXISTS (
 					SELECT FROM hookwell.operations WHERE id = d.operation AND lease_until + $2 > now())
 				ELSE coalesce(d.next_at + $2 < now(), true) END
 		FROM taken d JOIN hookwell.events e ON e.seq = d.event`, limit, CheckAfter),

@@ -35,21 +35,23 @@ func (l *Ledger) queueLast(events []*Event, statements ...string) {
 const deletePayloads = `DELETE FROM hookwell.payloads WHERE event = ANY ($1)`
 
 // Expire removes events' payloads, and all text that can quote them.
+// An attempt under way still shows that its operation had a name, so that its record wakes the events that share it.
 func (l *Ledger) Expire(events []*Event) {
 	l.queueLast(events, deletePayloads,
 		`UPDATE hookwell.repeats SET headers = NULL, body = NULL WHERE event = ANY ($1) AND body IS NOT NULL`,
 		`UPDATE hookwell.attempts SET detail = '' WHERE event = ANY ($1) AND detail <> ''`,
-		`UPDATE hookwell.deliveries SET operation_name = '', resource_name = '', detail = ''
+		`UPDATE hookwell.deliveries SET resource_name = '', detail = '',
+				operation_name = CASE WHEN status = 'processing' AND operation_name <> '' THEN '(erased)' ELSE '' END
 			WHERE event = ANY ($1) AND operation_name || resource_name || detail <> ''`)
 }
 
 // Erase is Expire, and also removes what ties the events to a subject. Their keys stay, so a resend is a duplicate.
-// An attempt under way keeps its order values, to mark its resource with.
+// A delivery that is under way, or was left failed because it is in doubt, keeps its order values, to mark its resource with.
 func (l *Ledger) Erase(events []*Event) {
 	l.Expire(events)
 	l.queueLast(events, `DELETE FROM hookwell.refs WHERE event = ANY ($1)`,
 		`UPDATE hookwell.deliveries SET version = NULL, state = NULL, not_after = NULL
-			WHERE event = ANY ($1) AND resource IS NOT NULL AND status <> 'processing'`)
+			WHERE event = ANY ($1) AND resource IS NOT NULL AND status NOT IN ('processing', 'failed')`)
 }
 
 // Delete removes events whole, and the given operations. Resources' marks stay.

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/event"
 )
@@ -274,4 +275,30 @@ routes: {r: {source: s, destination: d}}`)
 		DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = hookwell, public', current_database()); END $$`)
 	b.expect(b.receive("e", `{}`), "delivered")
 	b.expectValue(`SELECT id FROM public.events`, "e")
+}
+
+func TestSweepWakesAnOverdueLookup(t *testing.T) {
+	b := newBed(t, httpTo(`idempotent: false, lookup: "URL/ops/{idempotency_key}"`, ""))
+	b.answered("e", op("x"), 500, "unknown")
+	b.pass("1 hour")
+	overdue, err := b.store.TakeOverdue(t.Context(), 1)
+	if err != nil || len(overdue) != 1 || !overdue[0].Stalled {
+		t.Errorf("got %+v and %v, want one stalled delivery", overdue, err)
+	}
+}
+
+func TestEventThatWaitsForAnErasedOneIsWoken(t *testing.T) {
+	b := newBed(t, httpTo("idempotent: false, timeout: 1m", ""))
+	release := b.hang(200)
+	first := b.receive("1", op("x"))
+	sending := b.inBackground(first)
+	b.awaitPost()
+	b.expect(b.receive("2", op("x")), "pending operation_busy")
+	_, err := delivery.Erase(t.Context(), b.store, []event.Key{first.Key}, db.AuditEntry{Actor: "test", Action: "erase"})
+	b.must(err)
+	release()
+	sending()
+	if woken := b.admit(false); len(woken) != 1 {
+		t.Errorf("admitted %v, want the second event", woken)
+	}
 }

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/event"
 )
 
@@ -122,4 +124,13 @@ routes: {r: {source: s, destination: d, refresh: {url: "URL/subs/{body.sub}?v=1"
 	if got := b.expectPosts(1)[0].body; got != "/subs/..%2Fa%20b%3Fc%23d?v=1" {
 		t.Errorf("fetched and delivered %s", got)
 	}
+}
+
+func TestErasedDoubtStillMarksItsResource(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: false}}}"+orderedRoute)
+	newer := b.answered("newer", subscription("sub", 2, "active"), 500, "unknown")
+	_, err := delivery.Erase(t.Context(), b.store, []event.Key{newer.Key}, db.AuditEntry{Actor: "test", Action: "erase"})
+	b.must(err)
+	b.must(b.decide(newer, event.VerdictDone, 1))
+	b.expect(b.receive("older", subscription("sub", 1, "active")), "stale older_version")
 }

@@ -115,7 +115,7 @@ func TestErase_LeavesNoTextAndNoWorkButKeepsTheKeysAndTheDoubt(t *testing.T) {
 	b.expectValue(`SELECT count(body) FROM hookwell.repeats`, "0")
 	b.expectValue(`SELECT count(*) FROM hookwell.payloads`, "1")
 	b.expectValue(`SELECT count(*) FROM hookwell.refs`, "1")
-	b.expectValue(`SELECT count(*) FROM hookwell.deliveries WHERE version = 424242 AND code = 'erased'`, "0")
+	b.expectValue(`SELECT count(*) FROM hookwell.deliveries WHERE version = 424242 AND status = 'discarded'`, "0")
 	b.expect(pending, "discarded erased")
 	b.expect(unknown, "failed erased")
 	b.must(b.decide(unknown, event.VerdictDone, 1))
