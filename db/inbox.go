@@ -111,8 +111,9 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 	slices.SortStableFunc(sorted, func(a, b *Arrival) int { return cmp.Compare(a.Key, b.Key) })
 	firsts := slices.CompactFunc(slices.Clone(sorted), func(a, b *Arrival) bool { return a.Key == b.Key })
 
-	bodies, offsets := joinBodies(firsts)
-	defer bodies.release()
+	buffer := spareBuffers.Get().(*bytes.Buffer)
+	defer spareBuffers.Put(buffer)
+	bodies, offsets := joinBodies(buffer, firsts)
 	var stored []int32
 	batch := newBatch()
 	batch.Queue(insertArrivals,
@@ -127,7 +128,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return string(a.Routing) }),
 		column(firsts, func(a *Arrival) string { return a.Reason }),
 		column(firsts, func(a *Arrival) string { return a.Headers }),
-		bodies.Bytes(), offsets,
+		bodies, offsets,
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
 	for _, a := range firsts {
 		if len(a.Refs) > 0 {
@@ -143,29 +144,24 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 	return s.keepRepeats(ctx, slices.DeleteFunc(sorted, func(a *Arrival) bool { return a.Receipt != "" }))
 }
 
-// joined is many bodies as one argument. The driver would build an array of them by growing
-// a buffer again and again, which made more garbage than all the rest of a request.
-type joined struct{ bytes.Buffer }
+var spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-var spareJoined = sync.Pool{New: func() any { return new(joined) }}
-
-// joinBodies also returns where each body starts, and where the last ends.
-func joinBodies(arrivals []*Arrival) (*joined, []int32) {
-	offsets := make([]int32, len(arrivals)+1)
+// joinBodies makes one argument of many bodies, in buffer, and returns where each starts and the last ends. The driver
+// would build an array of them by growing a slice again and again, which is more garbage than all the rest of a request.
+func joinBodies(buffer *bytes.Buffer, arrivals []*Arrival) (bodies []byte, offsets []int32) {
+	offsets = make([]int32, len(arrivals)+1)
 	for i, a := range arrivals {
 		offsets[i+1] = offsets[i] + int32(len(a.Body))
 	}
-	j := spareJoined.Get().(*joined)
-	j.Grow(int(offsets[len(arrivals)]) + 1) // never nil
-	for _, a := range arrivals {
-		j.Write(a.Body)
+	if len(arrivals) == 1 {
+		return arrivals[0].storedBody(), offsets
 	}
-	return j, offsets
-}
-
-func (j *joined) release() {
-	j.Reset()
-	spareJoined.Put(j)
+	buffer.Reset()
+	buffer.Grow(int(offsets[len(arrivals)]) + 1) // never nil
+	for _, a := range arrivals {
+		buffer.Write(a.Body)
+	}
+	return buffer.Bytes(), offsets
 }
 
 // storedBody is never nil, which the driver would send as NULL.
