@@ -70,6 +70,7 @@ func (l *Ledger) Delete(events []*Event, operations []event.Hash) {
 }
 
 // Remark sets a resource's mark to the newest that events outside quarantine have delivered, as of the end of this change.
+// It lowers a mark only if the event that set it is in quarantine, since erasure and retention take other events' versions too.
 func (l *Ledger) Remark(r *Resource) {
 	l.last = append(l.last, func(batch *pgx.Batch) {
 		batch.Queue(`
@@ -80,7 +81,8 @@ func (l *Ledger) Remark(r *Resource) {
 				WHERE e.routing <> 'quarantined')
 			UPDATE hookwell.resources SET version = (SELECT version FROM told WHERE age = 1), set_by = (SELECT key FROM told WHERE age = 1),
 				state = (SELECT state FROM told WHERE state IS NOT NULL ORDER BY age LIMIT 1)
-			WHERE id = $1`, nullHash(r.ID))
+			WHERE id = $1 AND (version IS NULL OR version <= (SELECT version FROM told WHERE age = 1)
+				OR (SELECT routing = 'quarantined' FROM hookwell.events WHERE key = set_by))`, nullHash(r.ID))
 	})
 }
 

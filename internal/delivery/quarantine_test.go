@@ -60,6 +60,30 @@ func TestQuarantine_TakesBackOrderMarks(t *testing.T) {
 	b.expectStatus(forged, event.Ignored)
 }
 
+func TestQuarantine_AReleasedEventHasItsMarkAgain(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	genuine := b.delivered("real-5", `{"sub": "a", "v": 5}`)
+	b.expect(b.receive("real-4", `{"sub": "a", "v": 4}`), "stale")
+	b.quarantine(only(genuine))
+
+	b.replay(admin.PreviewRequest{Selection: only(genuine)}, "1 already_done")
+
+	b.replay(replayAll, "1 stale, 1 already_done")
+	b.expect(b.receive("real-3", `{"sub": "a", "v": 3}`), "stale")
+}
+
+func TestQuarantine_LeavesTheMarkOfAnErasedEvent(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	older, newest := b.delivered("real-3", `{"sub": "a", "v": 3}`), b.delivered("real-5", `{"sub": "a", "v": 5}`)
+	_, err := b.operator().Erase(t.Context(), alice, admin.ChangeRequest{Selection: only(newest), Reason: "asked"})
+	b.must(err)
+
+	b.quarantine(only(older))
+	b.replay(replayQuarantined, "1 already_done")
+
+	b.expect(b.receive("real-4", `{"sub": "a", "v": 4}`), "stale")
+}
+
 func TestQuarantine_AnAttemptUnderWayLeavesNoMark(t *testing.T) {
 	b := newBed(t, toApp(true, versionedRoute))
 	release := b.hang(http.StatusOK)

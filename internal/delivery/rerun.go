@@ -252,6 +252,12 @@ func (r *rerun) apply() {
 	for _, d := range r.dropped {
 		entry{d, ledger}.drop(event.Dead, codeUnwanted)
 	}
+	for _, d := range r.deliveries() {
+		// Quarantine took back its mark, without which older events would overwrite what it delivered.
+		if released && d.Resource != nil && d.Status == event.Delivered {
+			ledger.Remark(d.Resource)
+		}
+	}
 	routed := db.Routed{Routing: db.RoutingRouted, Plans: r.plans, Refs: r.today.Refs}
 	if len(r.plans) == 0 && !slices.ContainsFunc(r.deliveries(), func(d *db.Delivery) bool { return d.Status != event.Discarded || d.Code != codeUnwanted }) {
 		routed.Routing, routed.Reason = db.RoutingIgnored, route.ReasonUnwanted
