@@ -71,6 +71,9 @@ func Run(ctx context.Context, terminal Terminal, args []string, extra ...kong.Op
 		args = []string{"--help"}
 	}
 	command, err := parser.Parse(args)
+	if err == nil {
+		err = checkSelection(command)
+	}
 	if err != nil {
 		return fmt.Errorf("%w (see hookwell --help)", err)
 	}

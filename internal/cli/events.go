@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
 )
@@ -30,6 +32,28 @@ type filterFlags struct {
 	Until       string       `group:"Filter" placeholder:"TIME" help:"Received before this time."`
 	Ref         string       `group:"Filter" placeholder:"ID" help:"Mentioning this business ID, such as a customer's or an order's."`
 	Secret      string       `group:"Filter" placeholder:"NAME" help:"Verified with the secret of this name."`
+}
+
+// checkSelection refuses what would silently select other events than were meant: a shell variable that was not set, or a flag given twice.
+func checkSelection(command *kong.Context) error {
+	given := map[string]bool{}
+	for _, part := range command.Path {
+		var name string
+		if part.Flag != nil && part.Flag.Tag.Group == "Filter" {
+			name = "--" + part.Flag.Name
+		} else if part.Positional != nil && part.Positional.Name == "key" {
+			name = "the key"
+		} else {
+			continue
+		}
+		if given[name] {
+			return fmt.Errorf("%s takes one value: run the command once for each", name)
+		} else if command.Value(part).IsZero() {
+			return fmt.Errorf("%s is empty: give it a value, or leave it out", name)
+		}
+		given[name] = true
+	}
+	return nil
 }
 
 type listCommand struct {

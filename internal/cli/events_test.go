@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,23 @@ func TestTail_PrintsWhatIsNewOrHasChanged(t *testing.T) {
 	}}
 	if got := changed(before, now); len(got) != 2 || got[0].Key != "new" || got[1].Key != "moved" {
 		t.Errorf("tail prints %+v, want new and moved", got)
+	}
+}
+
+func TestSelection_RefusesAnEmptyOrRepeatedPart(t *testing.T) {
+	t.Setenv("HOOKWELL_ADMIN_TOKEN", "")
+	for line, want := range map[string]string{
+		"erase,--source,s,--ref,,--reason,r,--yes":    "--ref is empty",
+		"erase,,--source,s,--reason,r,--yes":          "the key is empty",
+		"erase,--ref,a,--ref,b,--reason,r,--yes":      "--ref takes one value",
+		"events,list,--status,dead,--status,failed":   "--status takes one value",
+		"erase,s/a/e,--source,s,--ref,a,--reason,why": "HOOKWELL_ADMIN_TOKEN is not set",
+		"erase,--ref,a,--reason,why":                  "HOOKWELL_ADMIN_TOKEN is not set",
+	} {
+		err := Run(t.Context(), Terminal{Out: io.Discard, Err: io.Discard}, strings.Split(line, ","))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, want %q", line, err, want)
+		}
 	}
 }
 
