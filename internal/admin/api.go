@@ -17,6 +17,8 @@ const Prefix = "/api/v1"
 const (
 	maxRequestBytes = 64 << 10
 	longestRequest  = time.Hour
+	// versionHeader tells the API's refusals from those of another port, such as ingress.
+	versionHeader = "Hookwell-Api"
 )
 
 // endpoint is a method of the service as it travels. The server, the client and the OpenAPI document are all made from it.
@@ -74,8 +76,7 @@ func Handler(s *Service) http.Handler {
 			var reply any
 			caller, err := s.Authenticate(bearerToken(r))
 			if err == nil {
-				// A change to many events can outlast the port's limit on a reply.
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(longestRequest))
+				AllowLateReply(w)
 				reply, err = answer(s, caller, r)
 			}
 			s.respond(w, r, reply, err)
@@ -89,6 +90,11 @@ func Handler(s *Service) http.Handler {
 		return nil, refuse(http.StatusNotFound, "the API has no %s %s: %s/openapi.json lists what it has", r.Method, r.URL.EscapedPath(), Prefix)
 	})
 	return http.MaxBytesHandler(mux, maxRequestBytes)
+}
+
+// AllowLateReply is for a caller who has proved who they are: a change to many events can outlast the port's limit on a reply.
+func AllowLateReply(w http.ResponseWriter) {
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(longestRequest))
 }
 
 func bearerToken(r *http.Request) string {
@@ -105,6 +111,7 @@ func (s *Service) respond(w http.ResponseWriter, r *http.Request, reply any, err
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set(versionHeader, "v1")
 	if err != nil {
 		refusal := s.Explain(err)
 		if refusal.Status == http.StatusUnauthorized {

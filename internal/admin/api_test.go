@@ -194,6 +194,27 @@ func TestAPI_BadRequestsSayWhatIsWrongAndSelectNothing(t *testing.T) {
 	d.must(err)
 }
 
+func TestClient_SaysWhenAnotherPortAnswers(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":"not found"}`, http.StatusNotFound)
+	}))
+	defer other.Close()
+	_, err := Client{URL: other.URL}.Status(t.Context())
+	(&desk{T: t}).expectRefusal(err, http.StatusNotFound, "check HOOKWELL_ADMIN_URL")
+}
+
+func TestErase_FindsAPastedIDAndHidesOnlyThatInTheReason(t *testing.T) {
+	d := newDesk(t)
+	d.receive("e", "paid", `{"data": {"object": {"id": 7}}}`)
+	report, err := d.operator.Erase(t.Context(), ChangeRequest{Selection: Selection{Filter: Filter{Ref: "7\r"}}, Reason: "ticket 4711, from customer 7"})
+	d.must(err)
+	log, err := d.viewer.Audit(t.Context(), AuditRequest{})
+	if d.must(err); report.Events != 1 || log.Entries[0].Reason != "ticket 4711, from customer [hidden]" {
+		t.Errorf("the report is %+v, and the log %+v", report, log.Entries)
+	}
+}
+
 func TestEvent_AnyIDTravels(t *testing.T) {
 	d := newDesk(t)
 	for _, id := range []string{"a/b", "..", "100%2F", "a+b &c=?#", "nul\x00\x1b[2J", "é", strings.Repeat("é", 200)} {

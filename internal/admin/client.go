@@ -36,7 +36,7 @@ func (e endpoint[Request, Reply]) send(ctx context.Context, c Client, request Re
 	body, refusal := json.NewDecoder(response.Body), &Error{Status: response.StatusCode}
 	if response.StatusCode == http.StatusOK && body.Decode(&reply) == nil {
 		return reply, nil
-	} else if body.Decode(refusal) != nil || refusal.Message == "" {
+	} else if response.Header.Get(versionHeader) == "" || body.Decode(refusal) != nil || refusal.Message == "" {
 		refusal.Message = fmt.Sprintf("%s answered %d, and not as the admin API would: check HOOKWELL_ADMIN_URL", c.URL, response.StatusCode)
 	}
 	return reply, refusal

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/hookwell/hookwell/db"
@@ -44,8 +45,15 @@ func (s Selection) describe() string {
 
 // scrub takes the business ID out of a reason, where people are apt to repeat it.
 func (s Selection) scrub(reason string) string {
-	if s.Ref != "" {
-		reason = strings.ReplaceAll(reason, s.Ref, hiddenRef)
+	text := func(s string) string { return event.Printable(strings.TrimSpace(s), maxRequestBytes) }
+	if ref := text(s.Ref); ref != "" {
+		// The customer 7 is not in the ticket 4711.
+		reason = regexp.MustCompile(`\d*`+regexp.QuoteMeta(ref)+`\d*`).ReplaceAllStringFunc(text(reason), func(found string) string {
+			if found == ref {
+				return hiddenRef
+			}
+			return found
+		})
 	}
 	return event.Printable(strings.TrimSpace(reason), event.MaxDetailBytes)
 }

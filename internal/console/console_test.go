@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -22,6 +23,26 @@ func everyPage(key string) []string {
 // validForm would make any of the changes go through.
 func validForm(key string) []string {
 	return []string{"key", key, "destination", "ledger", "decision", "done", "reason", "because"}
+}
+
+func TestAChangeOutlastsThePortsLimitOnAReply(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	v, server := s.signIn(operatorToken), httptest.NewUnstartedServer(s.handler)
+	server.Config.WriteTimeout = time.Nanosecond
+	server.Start()
+	defer server.Close()
+	form := url.Values{"csrf": {v.csrf}, "source": {"shop"}, "reason": {"leak"}}
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/quarantine", strings.NewReader(form.Encode()))
+	must(t, err)
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	request.AddCookie(v.cookie)
+	response, err := server.Client().Do(request)
+	must(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		t.Errorf("the quarantine answers %d", response.StatusCode)
+	}
 }
 
 func TestEveryPageNeedsASession(t *testing.T) {

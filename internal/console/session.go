@@ -41,6 +41,7 @@ func signedIn(handle func(*visit) error) func(*visit) error {
 		if v.r.Method == http.MethodPost && subtle.ConstantTimeCompare([]byte(v.r.PostForm.Get("csrf")), []byte(v.CSRF)) != 1 {
 			return errForged
 		}
+		admin.AllowLateReply(v.w)
 		return handle(v)
 	}
 }

@@ -80,8 +80,8 @@ func (h Hash) IsZero() bool { return h == Hash{} }
 
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
-// Reference is how a business ID, such as a customer's, is indexed for search.
-func Reference(id string) Hash { return NewHash("reference", id) }
+// Reference is how a business ID, such as a customer's, is indexed for search. Pasting one often brings white space with it.
+func Reference(id string) Hash { return NewHash("reference", strings.TrimSpace(id)) }
 
 // IdempotencyKey is the same for every attempt at one generation of an operation, from any event.
 func IdempotencyKey(source, account string, operation Hash, generation int) string {
