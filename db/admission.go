@@ -45,17 +45,17 @@ type Admitted struct {
 	Destination           string
 	Status                event.Status
 	// Batch is the ID of the batch's workflow, if it is in one.
-	Batch      string
-	AdmittedAt time.Time
+	Batch                  string
+	ReceivedAt, AdmittedAt time.Time
 }
 
 // WorkflowID names the workflow that carries the delivery.
 func (a Admitted) WorkflowID() string { return cmp.Or(a.Batch, string(a.Key)) }
 
-const admittedColumns = `e.key, d.route, e.source, e.account, e.type, d.destination, d.status, CASE d.stage WHEN 'batched' THEN d.batch ELSE '' END, d.admitted_at`
+const admittedColumns = `e.key, d.route, e.source, e.account, e.type, d.destination, d.status, CASE d.stage WHEN 'batched' THEN d.batch ELSE '' END, d.received_at, d.admitted_at`
 
 func (a *Admitted) fields() []any {
-	return []any{(*string)(&a.Key), &a.Route, &a.Source, &a.Account, &a.Type, &a.Destination, (*string)(&a.Status), &a.Batch, &a.AdmittedAt}
+	return []any{(*string)(&a.Key), &a.Route, &a.Source, &a.Account, &a.Type, &a.Destination, (*string)(&a.Status), &a.Batch, &a.ReceivedAt, &a.AdmittedAt}
 }
 
 // CheckAfter is how long an admitted delivery may go unchanged before the sweep looks for its workflow.

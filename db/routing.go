@@ -92,15 +92,15 @@ WITH RECURSIVE round (source, account) AS (
 		OVER (ORDER BY turn, source, account ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
 	FROM picked e
 )
-SELECT ` + eventColumns + `, coalesce(p.headers, '{}'), p.body
-FROM sized e LEFT JOIN hookwell.payloads p ON p.event = e.seq
+SELECT ` + eventColumns + `, p.headers, p.body
+FROM sized e JOIN hookwell.payloads p ON p.event = e.seq
 WHERE coalesce(bytes_before, 0) < $5 ORDER BY turn, e.source, e.account`
 
 // routeBudget ends a pass early when rules are slow, so that its other events are not kept waiting.
 const routeBudget = time.Second
 
 // RouteNew puts some new events through route, stores the answers, and returns the events as they now stand.
-// It is safe on many replicas. The Body that route gets is nil if it was erased.
+// It is safe on many replicas.
 func (s *Store) RouteNew(ctx context.Context, pass *RoutePass, route func(Event, Payload) Routed) ([]Event, error) {
 	var events []*routedEvent
 	err := s.withConn(ctx, func(conn *pgx.Conn) error {

@@ -54,8 +54,7 @@ func TestRetriesBackOffWithJitterAndEndDead(t *testing.T) {
 	b := newBed(t, httpTo("idempotent: true", "retry: {initial: 1m, max_interval: 4m, max_attempts: 5}"))
 	b.answer(status(429))
 	ref := b.receive("e", op("x"))
-	for i, longest := range []time.Duration{1, 2, 4, 4} {
-		longest *= time.Minute
+	for i, longest := range []time.Duration{time.Minute, 2 * time.Minute, 4 * time.Minute, 4 * time.Minute} {
 		if p := b.expect(ref, "retry"); p.Wait < longest/2 || p.Wait > longest {
 			t.Errorf("attempt %d is followed by %s, want half to all of %s", i+1, p.Wait, longest)
 		}

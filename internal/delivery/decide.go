@@ -39,7 +39,7 @@ func Decide(ctx context.Context, store db.Changer, r Ruling) (route string, err 
 		var d entry
 		if d, refusal = r.subject(ledger); refusal != nil {
 			ledger.Audit(db.AuditEntry{Actor: r.Actor, Action: "reconcile refused", Subject: string(r.Key), Reason: r.Reason, Detail: refusal.Error()})
-			return nil
+			return nil //nolint:nilerr // the audit entry must commit
 		}
 		d.audit(r.Actor, "reconcile "+string(r.Verdict), r.Reason)
 		d.obey(r.Verdict)

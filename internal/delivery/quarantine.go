@@ -85,6 +85,9 @@ func Erase(ctx context.Context, store db.Changer, keys []event.Key, by db.AuditE
 			// Nothing can release it now, and in quarantine it would ask for a person, and be kept, for ever.
 			if r.Routing == db.RoutingQuarantined && !slices.ContainsFunc(r.Deliveries, Uncertain) {
 				ledger.Reroute(&r.Event, db.Routed{Routing: db.RoutingIgnored, Reason: "it was erased while in quarantine"})
+			} else if r.Routing == db.RoutingNew {
+				// A routing pass that has already read the payload then finds the event taken.
+				ledger.Reroute(&r.Event, db.Routed{Routing: db.RoutingIgnored, Reason: "it was erased before it was routed"})
 			}
 		}
 		ledger.Erase(events)

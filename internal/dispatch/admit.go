@@ -20,8 +20,6 @@ const (
 	batchGap = 100 * time.Millisecond
 	// maxStarting bounds the calls to Temporal that are under way.
 	maxStarting = 64
-	// yieldRoom is what a lane gets in each pass during a burst. A workflow costs as much as fifty acknowledgements.
-	yieldRoom = 8
 )
 
 type admitter struct {
@@ -53,7 +51,7 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	if a.starting.Load() >= maxStarting {
 		return pace{rest: busyPoll}, nil
 	}
-	setup, yielding := a.setup.Load(), a.yielding.Load()
+	setup, yielding := a.setup.Load(), a.burst.yielding()
 	batches := map[string]*lane{}
 	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), func(b db.Backlog) db.Grant {
 		if a.lanes[b.Lane] == nil {
@@ -85,6 +83,7 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 			l.nextBatch = time.Now().Add(batchGap)
 		}
 		a.moved = time.Now()
+		a.burst.handled(group[0].ReceivedAt)
 		a.starting.Add(1)
 		a.starts.Go(func() { a.start(context.WithoutCancel(ctx), setup, group) })
 	}

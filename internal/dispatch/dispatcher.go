@@ -33,9 +33,7 @@ type Dispatcher struct {
 	log     *slog.Logger
 	setup   atomic.Pointer[setup]
 
-	// pressed reports whether ingress is in a burst, and yielding that the dispatcher is making way for it.
-	pressed  func() bool
-	yielding atomic.Bool
+	burst burst
 
 	routing, admission, sweeping nudge
 }
@@ -69,7 +67,7 @@ func (d *Dispatcher) Changed() {
 
 // Run dispatches until ctx ends. While pressed reports a burst at the door, acknowledgements come first.
 func (d *Dispatcher) Run(ctx context.Context, pressed func() bool) {
-	d.pressed = pressed
+	d.burst.pressed = pressed
 	admitter := newAdmitter(d)
 	var loops sync.WaitGroup
 	loops.Go(func() { d.loop(ctx, "route", d.routing, newRouter(d).pass) })

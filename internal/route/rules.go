@@ -50,11 +50,8 @@ func (r *Rules) Route(name string) *Route { return r.routes[name] }
 // Apply routes one event.
 func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
 	s, ok := r.sources[e.Source]
-	switch {
-	case !ok:
+	if !ok {
 		return db.Routed{Routing: db.RoutingIgnored, Reason: ReasonUnwanted}
-	case payload.Body == nil:
-		return db.Routed{Routing: db.RoutingIgnored, Reason: "its payload was erased before it was routed"}
 	}
 	in := r.Input(e, payload)
 	routed := db.Routed{Routing: db.RoutingRouted, Refs: s.findReferences(in), OnlyOnce: s.onlyOnce}
