@@ -39,11 +39,12 @@ func checkSelection(command *kong.Context) error {
 	given := map[string]bool{}
 	for _, part := range command.Path {
 		var name string
-		if part.Flag != nil && part.Flag.Tag.Group == "Filter" {
+		switch {
+		case part.Flag != nil && part.Flag.Tag.Group == "Filter":
 			name = "--" + part.Flag.Name
-		} else if part.Positional != nil && part.Positional.Name == "key" {
+		case part.Positional != nil && part.Positional.Name == "key":
 			name = "the key"
-		} else {
+		default:
 			continue
 		}
 		if given[name] {
