@@ -180,3 +180,16 @@ func (q *searchQuery) beyondTie() string {
 	}
 	return ` AND (e.received_at < ` + q.arg(q.after.ReceivedAt, "timestamptz") + ` OR e.seq < ` + q.arg(q.after.Seq, "bigint") + `) IS TRUE`
 }
+
+// LastSeq is the number of the latest event in the inbox.
+func (s *Store) LastSeq(ctx context.Context) (seq int64, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT coalesce(max(seq), 0) FROM hookwell.events`).Scan(&seq)
+	return seq, err
+}
+
+// HasUnrouted reports whether any event of these sources, up to the one numbered last, has yet to be routed and indexed.
+func (s *Store) HasUnrouted(ctx context.Context, sources []string, last int64) (found bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT EXISTS (SELECT FROM hookwell.events WHERE routing = 'new' AND source = ANY ($1) AND seq <= $2)`,
+		sources, last).Scan(&found)
+	return found, err
+}

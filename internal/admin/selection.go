@@ -2,8 +2,10 @@ package admin
 
 import (
 	"context"
+	"net/http"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
@@ -28,8 +30,28 @@ func (s *Service) resolve(ctx context.Context, selection Selection) (db.Filter, 
 	case selection.Key != "":
 		filter.Key = selection.Key
 		_, err = s.history(ctx, selection.Key)
+	case selection.Ref != "":
+		err = s.awaitRouting(ctx)
 	}
 	return filter, err
+}
+
+// routingPatience is longer than routing makes way for a burst.
+const routingPatience = 45 * time.Second
+
+// awaitRouting waits until every event that has been acknowledged can be found by its references.
+func (s *Service) awaitRouting(ctx context.Context) error {
+	sources := s.setup.Load().rules.Sources()
+	last, err := s.store.LastSeq(ctx)
+	for deadline := time.Now().Add(routingPatience); err == nil; time.Sleep(50 * time.Millisecond) {
+		var behind bool
+		if behind, err = s.store.HasUnrouted(ctx, sources, last); err == nil && !behind {
+			return nil
+		} else if time.Now().After(deadline) {
+			return refuse(http.StatusServiceUnavailable, "some events are not routed yet, and --ref would miss them: try again when the backlog has gone")
+		}
+	}
+	return err
 }
 
 // describe writes the selection as the command's arguments, less the business ID.

@@ -1,6 +1,7 @@
 package delivery_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"testing"
@@ -187,4 +188,21 @@ func TestRetention_TakesOnlyWhatIsOldAndFinished(t *testing.T) {
 	b.expect(b.receive("done", `{"op": "paid"}`), "delivered")
 	b.expect(b.receive("sibling", `{"op": "paid"}`), "duplicate")
 	b.expectPosts(sent)
+}
+
+func TestEraseByReferenceDoesNotPassOverAnUnroutedEvent(t *testing.T) {
+	b := newBed(t, httpTo("idempotent: true", ""))
+	b.receive("e", `{"op": "x", "data": {"object": {"id": "cus_1"}}}`)
+	b.exec(`UPDATE hookwell.events SET routing = 'new'; DELETE FROM hookwell.refs; DELETE FROM hookwell.deliveries`)
+	request := admin.ChangeRequest{Selection: admin.Selection{Filter: admin.Filter{Ref: "cus_1"}}, Reason: "asked"}
+
+	impatient, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if report, err := b.operator().Erase(impatient, alice, request); err == nil {
+		t.Fatalf("the erasure ended with %+v before the event could be found", report)
+	}
+	b.receive("next", op("y"))
+	if report, err := b.operator().Erase(t.Context(), alice, request); err != nil || report.Events != 1 {
+		t.Fatalf("got %+v and %v, want the event erased", report, err)
+	}
 }

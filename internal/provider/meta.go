@@ -51,12 +51,19 @@ func confirmMetaSubscription(r *Request) (*Reply, *Refusal) {
 // A message's ID comes again with each of its statuses, and when it is deleted.
 var metaKeys = []fields{
 	mustCompile("body." + metaValue + "messages.0.id"),
-	mustCompile("body."+metaValue+"statuses.0.id", "body."+metaValue+"statuses.0.status",
-		"body."+metaValue+"statuses.0.recipient_id?", "body."+metaValue+"statuses.0.recipient_participant_id?"),
 	mustCompile("body.entry.0.id", "body.entry.0.messaging.0.message.mid", "body.entry.0.messaging.0.message.is_deleted?"),
 }
 
+var metaStatusKey = mustCompile("body."+metaValue+"statuses.0.id", "body."+metaValue+"statuses.0.status",
+	"body."+metaValue+"statuses.0.recipient_id?", "body."+metaValue+"statuses.0.recipient_participant_id?")
+
 func metaID(m *message) (string, error) {
+	// A recipient is a phone number, and a key goes into logs and outlives an erasure.
+	if id, err := metaStatusKey.id(m); err == nil {
+		return m.digest([]byte(id)), nil
+	} else if !errors.Is(err, errMissing) {
+		return "", err
+	}
 	for _, key := range metaKeys {
 		if id, err := key.id(m); !errors.Is(err, errMissing) {
 			return id, err
