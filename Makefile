@@ -14,7 +14,7 @@ GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
 PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
-.PHONY: help build dev billing test test-browser test-alerts test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint generate verify dist clean
+.PHONY: help build dev billing test test-browser test-alerts test-install test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint generate verify dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -31,7 +31,7 @@ billing: build ## Run the example application, and send its sample events throug
 	@examples/billing/demo.sh
 
 # Go's test cache does not see the sources of the programs that a test builds and runs, hence -count.
-test: ## Run every test, on real servers that the tests start
+test: ## Run the tests, on real servers that the tests start
 	go test -count 1 -timeout 20m -parallel 8 ./...
 
 soak: ## Run the outage and flood tests at full size, one at a time, and print what they measure
@@ -51,6 +51,10 @@ record: ## Record this release's workflow histories and database anew, for the u
 
 test-pgbouncer: ## Run a fleet through PgBouncer in transaction mode, from PATH or PGBOUNCER
 	go test -count 1 -timeout 20m -run '^TestConnect_PgBouncer' ./e2e -pgbouncer $(PGBOUNCER)
+
+test-install: ## Install from this platform's archive and with go install, and send an event through each. Replaces dist/
+	$(MAKE) --no-print-directory dist PLATFORMS="$$(go env GOHOSTOS)/$$(go env GOHOSTARCH)"
+	go test -count 1 -timeout 30m -run '^TestInstall_' ./e2e -install '$(VERSION)'
 
 test-browser: ## Drive the console in headless Chromium, from PATH or CHROMIUM (SCREENSHOTS=folder keeps every page)
 	go test -count=1 -tags browser ./e2e/browser

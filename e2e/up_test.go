@@ -17,21 +17,35 @@ import (
 
 // newcomer is a user in an empty folder, who sets nothing but free ports for `up`.
 type newcomer struct {
-	t     *testing.T
-	dir   string
-	ports []string
+	t            *testing.T
+	program, dir string
+	// addresses are by the name of their variable.
+	addresses map[string]string
+}
+
+func newNewcomer(t *testing.T, program string) newcomer {
+	t.Helper()
+	n := newcomer{t: t, program: program, dir: t.TempDir(), addresses: map[string]string{}}
+	for _, name := range []string{"HOOKWELL_ADDR", "HOOKWELL_ADMIN_ADDR", "HOOKWELL_WORKER_ADDR", "HOOKWELL_UI_ADDR", "TEMPORAL_ADDRESS"} {
+		n.addresses[name] = rig.FreeAddress(t)
+	}
+	return n
 }
 
 func (n newcomer) run(args ...string) string {
 	n.t.Helper()
-	output, err := rig.Output(n.t, rig.Command(n.dir, nil, rig.Binary(n.t, "hookwell"), args...))
+	output, err := rig.Output(n.t, rig.Command(n.dir, nil, n.program, args...))
 	noError(n.t, err)
 	return output
 }
 
 func (n newcomer) up() *rig.Process {
 	n.t.Helper()
-	up := rig.Spawn(n.t, rig.Command(n.dir, n.ports, rig.Binary(n.t, "hookwell"), "up"))
+	var env []string
+	for name, address := range n.addresses {
+		env = append(env, name+"="+address)
+	}
+	up := rig.Spawn(n.t, rig.Command(n.dir, env, n.program, "up"))
 	up.AwaitLog("Hookwell is up")
 	return up
 }
@@ -80,23 +94,17 @@ func (n newcomer) interrupt(up *rig.Process) {
 
 func TestUp_FromAnEmptyFolderThroughARestartAndACrash(t *testing.T) {
 	t.Parallel()
-	n := newcomer{t: t, dir: t.TempDir()}
-	addresses := map[string]string{}
-	for _, name := range []string{"HOOKWELL_ADDR", "HOOKWELL_ADMIN_ADDR", "HOOKWELL_WORKER_ADDR", "HOOKWELL_UI_ADDR", "TEMPORAL_ADDRESS"} {
-		addresses[name] = rig.FreeAddress(t)
-		n.ports = append(n.ports, name+"="+addresses[name])
-	}
-
+	n := newNewcomer(t, rig.Binary(t, "hookwell"))
 	n.run("init", "--provider", "stripe")
 	up := n.up()
-	expectText(t, "what up prints", up.Log(), addresses["HOOKWELL_ADDR"], addresses["HOOKWELL_ADMIN_ADDR"], addresses["HOOKWELL_UI_ADDR"])
+	expectText(t, "what up prints", up.Log(), n.addresses["HOOKWELL_ADDR"], n.addresses["HOOKWELL_ADMIN_ADDR"], n.addresses["HOOKWELL_UI_ADDR"])
 	first := n.send("stripe")
 	n.awaitProcessed(first)
 	n.interrupt(up)
 
 	up = n.up()
 	n.awaitProcessed(first)
-	workflows, err := rig.Do(t.Context(), "GET", "http://"+addresses["HOOKWELL_UI_ADDR"]+"/api/v1/namespaces/default/workflows", nil, nil)
+	workflows, err := rig.Do(t.Context(), "GET", "http://"+n.addresses["HOOKWELL_UI_ADDR"]+"/api/v1/namespaces/default/workflows", nil, nil)
 	noError(t, err)
 	expectText(t, "Temporal's UI after a restart", workflows.Body, string(first))
 	second := n.send("stripe")
