@@ -24,11 +24,7 @@ func must(t *testing.T, err error) {
 
 func newStore(t *testing.T) *db.Store {
 	t.Parallel()
-	url := pgtest.Database(t)
-	must(t, db.Migrate(t.Context(), url))
-	store, err := db.Open(url, 8)
-	must(t, err)
-	t.Cleanup(store.Close)
+	store, _ := pgtest.Store(t, 8)
 	return store
 }
 

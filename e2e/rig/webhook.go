@@ -64,9 +64,6 @@ func SignAs(t T, name string, sample provider.Sample) Webhook {
 	t.Helper()
 	p, err := provider.New(provider.Settings{Provider: name})
 	must(t, err)
-	if sample.Now.IsZero() {
-		sample.Now = time.Now()
-	}
 	signed, err := p.Sign(sample, Secret)
 	must(t, err)
 	return Webhook{ID: signed.ID, Header: signed.Header, Body: signed.Body}

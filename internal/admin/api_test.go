@@ -75,11 +75,9 @@ func setupWith(t *testing.T, more, token string, env config.Env) (*Setup, error)
 
 func newDesk(t *testing.T) *desk {
 	t.Parallel()
-	d, database := &desk{T: t}, pgtest.Database(t)
-	d.must(db.Migrate(t.Context(), database))
-	store, err := db.Open(database, 2)
-	d.must(err)
-	t.Cleanup(store.Close)
+	store, database := pgtest.Store(t, 2)
+	d := &desk{T: t}
+	var err error
 	d.sql, err = pgxpool.New(t.Context(), database)
 	d.must(err)
 	t.Cleanup(d.sql.Close)

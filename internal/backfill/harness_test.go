@@ -65,13 +65,10 @@ func load(t *testing.T, store *db.Store, source string) (*Setup, error) {
 
 // newWorld switches backfill on at began.
 func newWorld(t *testing.T, began time.Time, source string) *world {
-	url := pgtest.Database(t)
-	must(t, db.Migrate(t.Context(), url))
-	store, err := db.Open(url, 2)
-	must(t, err)
-	t.Cleanup(store.Close)
+	store, url := pgtest.Store(t, 2)
 	w := &world{t: t}
 	w.Engine = NewEngine(store, slog.New(slog.NewTextHandler(&w.told, nil)))
+	var err error
 	w.conn, err = pgx.Connect(t.Context(), url)
 	must(t, err)
 	t.Cleanup(func() {

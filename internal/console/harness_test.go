@@ -59,11 +59,7 @@ func (*site) Changed() {}
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	database := pgtest.Database(t)
-	must(t, db.Migrate(t.Context(), database))
-	store, err := db.Open(database, 2)
-	must(t, err)
-	t.Cleanup(store.Close)
+	store, _ := pgtest.Store(t, 2)
 	return (&site{t: t, store: store}).replica()
 }
 

@@ -61,12 +61,9 @@ func newBed(t *testing.T, yaml string) *bed {
 		}
 	}))
 	t.Cleanup(server.Close)
-	database := pgtest.Database(t)
-	b.must(db.Migrate(t.Context(), database))
+	store, database := pgtest.Store(t, 8)
+	b.store = store
 	var err error
-	b.store, err = db.Open(database, 8)
-	b.must(err)
-	t.Cleanup(b.store.Close)
 	b.sql, err = pgxpool.New(t.Context(), database)
 	b.must(err)
 	t.Cleanup(b.sql.Close)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/postgres"
 )
 
@@ -65,6 +66,21 @@ func Database(tb testing.TB) string {
 		tb.Fatal(err)
 	}
 	return server.DatabaseURL(name)
+}
+
+// Store opens a new, migrated database with at most conns connections, until the test ends.
+func Store(tb testing.TB, conns int) (store *db.Store, url string) {
+	tb.Helper()
+	url = Database(tb)
+	if err := db.Migrate(tb.Context(), url); err != nil {
+		tb.Fatal(err)
+	}
+	store, err := db.Open(url, conns)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(store.Close)
+	return store, url
 }
 
 // Server is one test's own server, for it to stop, kill and start again. It is not for concurrent use.
