@@ -3,6 +3,7 @@ package db
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -33,4 +34,22 @@ func queueAudit(batch *pgx.Batch, e AuditEntry) {
 	text := func(s string) string { return event.Printable(s, event.MaxDetailBytes) }
 	batch.Queue(`INSERT INTO hookwell.audit (actor, action, subject, reason, detail) VALUES ($1, $2, $3, $4, $5)`,
 		text(e.Actor), e.Action, text(e.Subject), text(e.Reason), text(e.Detail))
+}
+
+// AuditRecord is a line of the audit log.
+type AuditRecord struct {
+	ID int64
+	At time.Time
+	AuditEntry
+}
+
+const selectAudit = `SELECT id, at, actor, action, subject, reason, detail FROM hookwell.audit `
+
+// AuditLog returns the newest entries before an ID, about one subject or, if that is empty, all.
+func (s *Store) AuditLog(ctx context.Context, subject string, before int64, limit int) ([]AuditRecord, error) {
+	if subject == "" {
+		return selectAll[AuditRecord](ctx, s, "read the audit log", selectAudit+`WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
+	}
+	return selectAll[AuditRecord](ctx, s, "read the audit log",
+		selectAudit+`WHERE subject = ANY ($3) AND id < $1 ORDER BY subject DESC, id DESC LIMIT $2`, before, limit, []string{subject})
 }

@@ -111,36 +111,6 @@ func (h *History) reads() *pgx.Batch {
 	return batch
 }
 
-// collect reads a queued statement's rows into structs whose fields are in the order of its columns.
-func collect[Row any](query *pgx.QueuedQuery, into *[]Row) {
-	query.Query(func(rows pgx.Rows) (err error) {
-		*into, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
-		return err
-	})
-}
-
-// selectAll is collect for a statement on its own.
-func selectAll[Row any](ctx context.Context, s *Store, what, statement string, args ...any) ([]Row, error) {
-	var rows []Row
-	batch := newBatch()
-	collect(batch.Queue(statement, args...), &rows)
-	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
-		return nil, fmt.Errorf("%s: %w", what, err)
-	}
-	return rows, nil
-}
-
-// selectOne is selectAll for one row. Without one it returns ErrNotFound.
-func selectOne[Row any](ctx context.Context, s *Store, what, statement string, args ...any) (row Row, err error) {
-	rows, err := selectAll[Row](ctx, s, what, statement, args...)
-	if err != nil {
-		return row, err
-	} else if len(rows) == 0 {
-		return row, fmt.Errorf("%s: %w", what, ErrNotFound)
-	}
-	return rows[0], nil
-}
-
 const selectPayload = `SELECT headers, body FROM hookwell.payloads WHERE event = $1`
 
 // Payload returns what the sender wrote, or ErrNotFound if it has gone.
@@ -152,28 +122,4 @@ func (s *Store) Payload(ctx context.Context, seq int64) (Payload, error) {
 func (s *Store) ConflictPayload(ctx context.Context, seq int64, digest []byte) (Payload, error) {
 	return selectOne[Payload](ctx, s, "read the conflict",
 		`SELECT headers, body FROM hookwell.repeats WHERE event = $1 AND digest = $2 AND body IS NOT NULL`, seq, digest)
-}
-
-// AuditRecord is a line of the audit log.
-type AuditRecord struct {
-	ID int64
-	At time.Time
-	AuditEntry
-}
-
-const selectAudit = `SELECT id, at, actor, action, subject, reason, detail FROM hookwell.audit `
-
-// AuditLog returns the newest entries before an ID, about one subject or, if that is empty, all.
-func (s *Store) AuditLog(ctx context.Context, subject string, before int64, limit int) ([]AuditRecord, error) {
-	if subject == "" {
-		return selectAll[AuditRecord](ctx, s, "read the audit log", selectAudit+`WHERE id < $1 ORDER BY id DESC LIMIT $2`, before, limit)
-	}
-	return selectAll[AuditRecord](ctx, s, "read the audit log",
-		selectAudit+`WHERE subject = ANY ($3) AND id < $1 ORDER BY subject DESC, id DESC LIMIT $2`, before, limit, []string{subject})
-}
-
-// Sightings returns the totals of one kind, the latest first.
-func (s *Store) Sightings(ctx context.Context, kind string) ([]Sighting, error) {
-	return selectAll[Sighting](ctx, s, "read sightings", `
-		SELECT kind, source, account, name, count, first_at, last_at, detail FROM hookwell.sightings WHERE kind = $1 ORDER BY last_at DESC`, kind)
 }

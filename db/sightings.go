@@ -44,3 +44,9 @@ func (s *Store) AddSightings(ctx context.Context, sightings []Sighting) error {
 	}
 	return nil
 }
+
+// Sightings returns the totals of one kind, the latest first.
+func (s *Store) Sightings(ctx context.Context, kind string) ([]Sighting, error) {
+	return selectAll[Sighting](ctx, s, "read sightings", `
+		SELECT kind, source, account, name, count, first_at, last_at, detail FROM hookwell.sightings WHERE kind = $1 ORDER BY last_at DESC`, kind)
+}

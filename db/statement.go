@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Statement is a user's SQL. Each argument is in PostgreSQL's text form, or nil for NULL, so the server infers its type.
@@ -54,12 +53,4 @@ type transaction struct{ conn *pgx.Conn }
 
 func (t transaction) Change(ctx context.Context, scope Scope, change func(*Ledger) error) error {
 	return changeLedger(ctx, t.conn, newBatch(), scope, change)
-}
-
-// SQLState is the server's five-character code for err, or empty if the server did not send it.
-func SQLState(err error) string {
-	if pg, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return pg.Code
-	}
-	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,15 +76,17 @@ func IsBadRow(err error) bool {
 	return hasClass(err, "22", "23", "54", "P0") // data, constraint, size limit, trigger
 }
 
-func hasClass(err error, classes ...string) bool {
+// SQLState is the server's five-character code for err, or empty if the server did not send it.
+func SQLState(err error) string {
 	if pg, ok := errors.AsType[*pgconn.PgError](err); ok {
-		for _, class := range classes {
-			if strings.HasPrefix(pg.Code, class) {
-				return true
-			}
-		}
+		return pg.Code
 	}
-	return false
+	return ""
+}
+
+func hasClass(err error, classes ...string) bool {
+	state := SQLState(err)
+	return slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(state, class) })
 }
 
 // settings opens every transaction on the path of an event.
@@ -140,6 +143,36 @@ func eachRow(query *pgx.QueuedQuery, scan func(pgx.Row) error) {
 		}
 		return rows.Err()
 	})
+}
+
+// collect reads a queued statement's rows into structs whose fields are in the order of its columns.
+func collect[Row any](query *pgx.QueuedQuery, into *[]Row) {
+	query.Query(func(rows pgx.Rows) (err error) {
+		*into, err = pgx.CollectRows(rows, pgx.RowToStructByPos[Row])
+		return err
+	})
+}
+
+// selectAll is collect for a statement on its own.
+func selectAll[Row any](ctx context.Context, s *Store, what, statement string, args ...any) ([]Row, error) {
+	var rows []Row
+	batch := newBatch()
+	collect(batch.Queue(statement, args...), &rows)
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return nil, fmt.Errorf("%s: %w", what, err)
+	}
+	return rows, nil
+}
+
+// selectOne is selectAll for one row. Without one it returns ErrNotFound.
+func selectOne[Row any](ctx context.Context, s *Store, what, statement string, args ...any) (row Row, err error) {
+	rows, err := selectAll[Row](ctx, s, what, statement, args...)
+	if err != nil {
+		return row, err
+	} else if len(rows) == 0 {
+		return row, fmt.Errorf("%s: %w", what, ErrNotFound)
+	}
+	return rows[0], nil
 }
 
 // column makes one array argument for unnest, which lets a single statement write many rows.

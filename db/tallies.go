@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/hookwell/hookwell/internal/event"
 )
 
 // Measure is what a tally is of.
@@ -80,29 +78,4 @@ func (s *Store) Tallies(ctx context.Context, since time.Time, step time.Duration
 		return nil, fmt.Errorf("read tallies: %w", err)
 	}
 	return tallies, nil
-}
-
-// EachMove visits the deliveries to which this change gives another status.
-func (l *Ledger) EachMove(visit func(*Delivery)) {
-	for _, deliveries := range l.deliveries {
-		for _, d := range deliveries {
-			if d.Status != d.loaded.Status {
-				visit(d)
-			}
-		}
-	}
-}
-
-// EachAttempt visits the attempts that this change logs.
-func (l *Ledger) EachAttempt(visit func(*Delivery, Attempt)) {
-	if len(l.attempts) == 0 {
-		return
-	}
-	keys := make(map[int64]event.Key, len(l.events))
-	for key, e := range l.events {
-		keys[e.Seq] = key
-	}
-	for _, a := range l.attempts {
-		visit(l.Delivery(event.Ref{Key: keys[a.Event], Route: a.Route}), a)
-	}
 }
