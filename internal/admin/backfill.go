@@ -23,21 +23,6 @@ import (
 	"github.com/hookwell/hookwell/workflows"
 )
 
-var (
-	backfillEndpoint    = define(http.MethodPost, "/backfill", "Start to recover a source's events that never arrived", (*Service).Backfill)
-	backfillRunEndpoint = define(http.MethodGet, "/backfill", "Wait briefly for a backfill, and say how it stands", (*Service).BackfillRun)
-)
-
-// Backfill calls [Service.Backfill].
-func (c Client) Backfill(ctx context.Context, request BackfillRequest) (BackfillRun, error) {
-	return backfillEndpoint.send(ctx, c, request)
-}
-
-// BackfillRun calls [Service.BackfillRun].
-func (c Client) BackfillRun(ctx context.Context, request BackfillRunRequest) (BackfillRun, error) {
-	return backfillRunEndpoint.send(ctx, c, request)
-}
-
 const (
 	backfillTimeout = 10 * time.Second
 	// backfillPoll is how long a question about a run waits for it to end.

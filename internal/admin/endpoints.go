@@ -25,6 +25,9 @@ var (
 	cancelReplayEndpoint  = define(http.MethodPost, "/replay/cancel", "Stop a replay", (*Service).CancelReplay)
 	replayEndpoint        = define(http.MethodGet, "/replay", "Say how far a replay has come", (*Service).Replay)
 	replaysEndpoint       = define(http.MethodGet, "/replays", "List the newest replays", (*Service).Replays)
+
+	backfillEndpoint    = define(http.MethodPost, "/backfill", "Start to recover a source's events that never arrived", (*Service).Backfill)
+	backfillRunEndpoint = define(http.MethodGet, "/backfill", "Wait briefly for a backfill, and say how it stands", (*Service).BackfillRun)
 )
 
 // Events calls [Service.Events].
@@ -120,4 +123,14 @@ func (c Client) Replay(ctx context.Context, request ReplayRequest) (Replay, erro
 // Replays calls [Service.Replays].
 func (c Client) Replays(ctx context.Context) ([]Replay, error) {
 	return replaysEndpoint.send(ctx, c, None{})
+}
+
+// Backfill calls [Service.Backfill].
+func (c Client) Backfill(ctx context.Context, request BackfillRequest) (BackfillRun, error) {
+	return backfillEndpoint.send(ctx, c, request)
+}
+
+// BackfillRun calls [Service.BackfillRun].
+func (c Client) BackfillRun(ctx context.Context, request BackfillRunRequest) (BackfillRun, error) {
+	return backfillRunEndpoint.send(ctx, c, request)
 }

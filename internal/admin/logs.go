@@ -53,8 +53,7 @@ func (s *Service) Secrets(ctx context.Context, _ Caller, _ None) ([]Secret, erro
 		for account, configured := range cfg.SourceSecrets(source) {
 			for _, c := range configured {
 				use := uses[db.Subject{Kind: db.SightingSecret, Source: source, Account: account, Name: c.Label()}]
-				expired := !c.Expires.IsZero() && c.Expires.Before(time.Now())
-				secrets = append(secrets, Secret{source, account, c.Label(), c.Expires.UTC(), expired, use.Count, use.LastAt.UTC()})
+				secrets = append(secrets, Secret{source, account, c.Label(), c.Expires.UTC(), c.Expired(), use.Count, use.LastAt.UTC()})
 			}
 		}
 	}

@@ -70,7 +70,7 @@ func (c listCommand) Run(ctx context.Context, t *Terminal, api admin.Client) err
 		request.Cursor = page.Next
 		return page.Events, page.Next != "", err
 	}
-	return printPages(t, c.Limit, next, "No event matches.", []any{"RECEIVED", "STATUS", "KEY", "TYPE", "DELIVERIES"}, eventCells)
+	return printPages(t, c.Limit, next, "No event matches.", []string{"RECEIVED", "STATUS", "KEY", "TYPE", "DELIVERIES"}, eventCells)
 }
 
 func eventCells(e admin.Event) []any {

@@ -181,7 +181,7 @@ func (replaysListCommand) Run(ctx context.Context, t *Terminal, api admin.Client
 	if err != nil {
 		return err
 	}
-	return printList(t, replays, "There has been no replay.", []any{"ID", "CREATED", "BY", "STATE", "EVENTS", "REPLAYED", "SELECTION"}, func(r admin.Replay) []any {
+	return printList(t, replays, "There has been no replay.", []string{"ID", "CREATED", "BY", "STATE", "EVENTS", "REPLAYED", "SELECTION"}, func(r admin.Replay) []any {
 		if r.Redo {
 			r.Selection += " --redo"
 		}

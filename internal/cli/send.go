@@ -123,7 +123,7 @@ func (c sendCommand) secret(cfg *config.Config) (config.PlacedSecret, error) {
 	if secrets == nil {
 		return config.PlacedSecret{}, fmt.Errorf("choose --account from %v", slices.Sorted(maps.Keys(accounts)))
 	}
-	i := slices.IndexFunc(secrets, func(s config.PlacedSecret) bool { return s.Expires.IsZero() || s.Expires.After(time.Now()) })
+	i := slices.IndexFunc(secrets, func(s config.PlacedSecret) bool { return !s.Expired() })
 	if i < 0 {
 		return config.PlacedSecret{}, secrets[0].Problem("every secret here has expired: add a new one")
 	}

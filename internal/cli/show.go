@@ -94,9 +94,8 @@ func (c payloadCommand) Run(ctx context.Context, t *Terminal, api admin.Client) 
 		return err
 	}
 	return t.Print(payload, func(w io.Writer) {
-		const longestEscape = len(`\xff`)
 		for line := range strings.Lines(string(payload.Body)) {
-			fmt.Fprintln(w, event.Printable(strings.TrimSuffix(line, "\n"), longestEscape*len(line)))
+			fmt.Fprintln(w, event.Escaped(strings.TrimSuffix(line, "\n")))
 		}
 	})
 }

@@ -15,12 +15,16 @@ import (
 // table lines up columns. Every cell goes through Printable, so that no sender's text can steer the terminal.
 type table struct{ *tabwriter.Writer }
 
-func newTable(w io.Writer, headings ...any) table {
+func newTable(w io.Writer, headings ...string) table {
 	t := table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
-	if len(headings) > 0 {
-		t.row(headings...)
-	}
+	t.head(headings)
 	return t
+}
+
+func (t table) head(headings []string) {
+	if len(headings) > 0 {
+		fmt.Fprintln(t, strings.Join(headings, "\t"))
+	}
 }
 
 func (t table) row(cells ...any) {
@@ -45,7 +49,7 @@ func stamp(at time.Time) string {
 }
 
 // printList writes a table, or under --json one object a line.
-func printList[Item any](t *Terminal, items []Item, none string, headings []any, cells func(Item) []any) error {
+func printList[Item any](t *Terminal, items []Item, none string, headings []string, cells func(Item) []any) error {
 	if len(items) == 0 && none != "" && !t.JSON {
 		fmt.Fprintln(t.Err, none)
 	}
@@ -53,8 +57,8 @@ func printList[Item any](t *Terminal, items []Item, none string, headings []any,
 	defer rows.end()
 	for i, item := range items {
 		err := t.Print(item, func(io.Writer) {
-			if i == 0 && headings != nil {
-				rows.row(headings...)
+			if i == 0 {
+				rows.head(headings)
 			}
 			rows.row(cells(item)...)
 		})
@@ -67,7 +71,7 @@ func printList[Item any](t *Terminal, items []Item, none string, headings []any,
 
 // printPages is printList for a list that comes in pages. Under --json it has no limit unless one is given,
 // since a program would not notice that it was cut short.
-func printPages[Item any](t *Terminal, limit *uint, next func(size int) (items []Item, more bool, err error), none string, headings []any, cells func(Item) []any) error {
+func printPages[Item any](t *Terminal, limit *uint, next func(size int) (items []Item, more bool, err error), none string, headings []string, cells func(Item) []any) error {
 	left := admin.DefaultLimit
 	if limit != nil && *limit > 0 {
 		left = int(min(*limit, math.MaxInt))

@@ -27,6 +27,9 @@ type Secret struct {
 // Label is what records and commands call the secret: its name, else its variable or file.
 func (s Secret) Label() string { return cmp.Or(s.Name, s.Env, filepath.Base(s.File)) }
 
+// Expired reports whether the secret has stopped counting.
+func (s Secret) Expired() bool { return !s.Expires.IsZero() && !time.Now().Before(s.Expires.Time) }
+
 // UnmarshalYAML refuses a literal without repeating it.
 func (s *Secret) UnmarshalYAML(node ast.Node) error {
 	type fields Secret

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"time"
 )
 
 // Warnings lists what is valid but probably not meant.
@@ -25,7 +24,7 @@ func (c *Config) Warnings() []string {
 				warn(lasting[1].Place, "%s and %s overlap with no end: set expires on the old one", lasting[0].Label(), lasting[1].Label())
 			}
 			for _, s := range secrets {
-				if !s.Expires.IsZero() && s.Expires.Before(time.Now()) {
+				if s.Expired() {
 					warn(s.Place, "%s has expired and verifies nothing: remove it", s.Label())
 				}
 			}

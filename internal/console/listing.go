@@ -54,8 +54,7 @@ func (l *listing) write(class, text string) {
 // take shows the body's next bytes, and reports whether all of them had room.
 func (l *listing) take(class string, raw []byte) bool {
 	part := raw[:min(len(raw), max(maxListing-l.written, 0))]
-	const longestEscape = len(`\xff`)
-	l.write(class, event.Printable(string(part), longestEscape*len(part)))
+	l.write(class, event.Escaped(string(part)))
 	l.Shown += len(part)
 	return len(part) == len(raw)
 }

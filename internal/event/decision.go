@@ -19,9 +19,3 @@ type Decision struct {
 	// Route is needed only where several deliveries wait.
 	Route string `json:"route,omitempty"`
 }
-
-// Ref names one delivery. It is all that Temporal needs to carry.
-type Ref struct {
-	Key   Key    `json:"key"`
-	Route string `json:"route"`
-}

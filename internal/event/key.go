@@ -87,3 +87,9 @@ func Reference(id string) Hash { return NewHash("reference", strings.TrimSpace(i
 func IdempotencyKey(source, account string, operation Hash, generation int) string {
 	return source + ":" + account + ":" + NewHash(operation.String(), fmt.Sprint(generation)).String()
 }
+
+// Ref names one delivery. It is all that Temporal needs to carry.
+type Ref struct {
+	Key   Key    `json:"key"`
+	Route string `json:"route"`
+}

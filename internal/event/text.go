@@ -1,6 +1,7 @@
 package event
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -39,5 +40,8 @@ func Printable(text string, limit int) string {
 	}
 	return string(out)
 }
+
+// Escaped is Printable with no limit.
+func Escaped(text string) string { return Printable(text, math.MaxInt) }
 
 func needsEscape(r rune) bool { return r == utf8.RuneError || !unicode.IsPrint(r) }

@@ -127,6 +127,10 @@ func Example(name string) string {
 	return ""
 }
 
+func publicURLExample(source string) string {
+	return "public_url: https://hooks.example.com/webhooks/" + source + " # exactly as registered with the provider\n"
+}
+
 // MaxBody is the size of the largest request that the provider sends.
 func (p *Provider) MaxBody() int64 { return cmp.Or(p.scheme.maxBody, defaultMaxBody) }
 

@@ -33,10 +33,6 @@ var twilio = scheme{
 	example: publicURLExample("twilio"),
 }
 
-func publicURLExample(source string) string {
-	return "public_url: https://hooks.example.com/webhooks/" + source + " # exactly as registered with the provider\n"
-}
-
 func verifyTwilio(p *Provider, r *Request, keys []Key) (Key, *Refusal) {
 	s := &p.signatures[0]
 	c, refusal := s.readClaim(r.Header)

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/hookwell/hookwell/internal/admin"
+)
+
+type rejectionsCommand struct{}
+
+func (rejectionsCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	rejections, err := api.Rejections(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(t, rejections, "No request has been refused.", []string{"LAST", "SOURCE", "ACCOUNT", "REASON", "COUNT", "DETAIL"},
+		func(r admin.Rejection) []any {
+			return []any{r.LastAt, r.Source, r.Account, r.Reason, r.Count, r.Detail}
+		})
+}
+
+type secretsCommand struct{}
+
+func (secretsCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	secrets, err := api.Secrets(ctx)
+	if err != nil {
+		return err
+	}
+	return printList(t, secrets, "No secret is configured.", []string{"SOURCE", "ACCOUNT", "SECRET", "EXPIRES", "USES", "LAST USED"}, func(s admin.Secret) []any {
+		expires := stamp(s.Expires)
+		if s.Expired {
+			expires += " (expired)"
+		}
+		return []any{s.Source, s.Account, s.Name, expires, s.Uses, ago(s.LastUsed, "never")}
+	})
+}
+
+type auditCommand struct {
+	Subject string `arg:"" optional:"" help:"Only what is about this event's key, destination or replay's ID."`
+	Limit   *uint  `placeholder:"N" help:"The most to list, or 0 for all. Default: 50, and all with --json."`
+}
+
+func (c auditCommand) Run(ctx context.Context, t *Terminal, api admin.Client) error {
+	request := admin.AuditRequest{Subject: c.Subject}
+	next := func(size int) ([]admin.AuditEntry, bool, error) {
+		request.Limit = size
+		page, err := api.Audit(ctx, request)
+		request.Before = page.Next
+		return page.Entries, page.Next != 0, err
+	}
+	return printPages(t, c.Limit, next, "The audit log has nothing on that.", []string{"AT", "WHO", "ACTION", "SUBJECT", "REASON", "DETAIL"},
+		func(e admin.AuditEntry) []any { return []any{e.At, e.Actor, e.Action, e.Subject, e.Reason, e.Detail} })
+}
