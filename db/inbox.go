@@ -202,7 +202,7 @@ func (s *Store) keepRepeats(ctx context.Context, repeats []*Arrival) error {
 	batch := newBatch()
 	for i, a := range repeats {
 		if a.Origin != OriginWebhook {
-			// Fetching what is already here is no news, whatever its bytes.
+			// Fetching or promoting what is already here is no news, whatever its bytes.
 			originals[i] = a.Digest
 			continue
 		}

@@ -65,12 +65,12 @@ func (c sendCommand) Run(ctx context.Context, t *Terminal) error {
 		if result.Status, err = post(ctx, client, target.String(), signed); err != nil {
 			return fmt.Errorf("%w: is `hookwell up` or a receiver running at HOOKWELL_ADDR?", err)
 		}
-		err := t.Print(result, func(w io.Writer) { fmt.Fprintln(w, result.Status, http.StatusText(result.Status), result.Key) })
-		if err != nil {
+		switch err := t.Print(result, func(w io.Writer) { fmt.Fprintln(w, result.Status, http.StatusText(result.Status), result.Key) }); {
+		case err != nil:
 			return err
-		} else if result.Status == http.StatusServiceUnavailable {
+		case result.Status == http.StatusServiceUnavailable:
 			return errors.New("the receiver cannot store events now: its log says why")
-		} else if result.Status/100 != 2 {
+		case result.Status/100 != 2:
 			return errors.New("the receiver refused the event: `hookwell rejections` says why")
 		}
 	}

@@ -44,8 +44,8 @@ func write(t *testing.T, dir, name, text string) string {
 func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 	for _, c := range []struct{ old, replacement, want string }{
 		{"timeout: 5s", "timeuot: 5s", `:13: unknown field "timeuot": check its spelling`},
-		{"provider: stripe", "provider: stripe\n    tolerence: 1s", `:5: unknown field "tolerence"`},
-		{"name: old", "nmae: old", `:7: unknown field "nmae"`},
+		{"provider: stripe", "provider: stripe\n    window: 1s", `:5: unknown field "window"`},
+		{"name: old", "label: old", `:7: unknown field "label"`},
 		{"timeout: 5s", "timeout: 5", `:13: "5" is not a duration`},
 		{"rate: 30/m", "rate: 30", `:15: "30" is not a rate`},
 		{"2099-02-01T00:00:00Z", "next week", ":7: this is not a time"},

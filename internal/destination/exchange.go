@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -81,9 +82,7 @@ func (c caller) exchange(ctx context.Context, request *http.Request, deadline ti
 		tooLate.Store(true)
 		_ = info.Conn.Close()
 	}})
-	for name, values := range c.headers {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, c.headers)
 	response, err := c.transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
 		return reply{err: err, connected: connected.Load(), wokeTooLate: tooLate.Load()}

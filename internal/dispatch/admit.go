@@ -78,7 +78,7 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	if err != nil {
 		return pace{}, err
 	}
-	for id, group := range byWorkflow(admitted, func(a db.Admitted) db.Admitted { return a }) {
+	for id, group := range byWorkflow(admitted) {
 		if l := batches[id]; l != nil && len(group) < delivery.BatchSize {
 			l.nextBatch = time.Now().Add(batchGap)
 		}
@@ -115,11 +115,10 @@ func (a *admitter) start(ctx context.Context, setup *setup, group []db.Admitted)
 }
 
 // byWorkflow groups deliveries under the ID of the workflow that carries them.
-func byWorkflow[T any](deliveries []T, admitted func(T) db.Admitted) map[string][]T {
+func byWorkflow[T interface{ WorkflowID() string }](deliveries []T) map[string][]T {
 	groups := map[string][]T{}
 	for _, d := range deliveries {
-		id := admitted(d).WorkflowID()
-		groups[id] = append(groups[id], d)
+		groups[d.WorkflowID()] = append(groups[d.WorkflowID()], d)
 	}
 	return groups
 }

@@ -31,7 +31,7 @@ func (d *Dispatcher) sweep(ctx context.Context) (pace, error) {
 	findings := map[db.Admitted]delivery.Finding{}
 	checks, checkCtx := errgroup.WithContext(ctx)
 	checks.SetLimit(sweepCalls)
-	for id, group := range byWorkflow(overdue, func(o db.Overdue) db.Admitted { return o.Admitted }) {
+	for id, group := range byWorkflow(overdue) {
 		checks.Go(func() error {
 			found, err := d.starter.check(checkCtx, id, group)
 			mu.Lock()

@@ -25,8 +25,8 @@ type loaded struct {
 	certificate *tls.Certificate
 	admin       *admin.Setup
 	// A worker's.
-	setup     *delivery.Setup
-	backfills *backfill.Setup
+	deliveries *delivery.Setup
+	backfills  *backfill.Setup
 }
 
 func (p *process) load(roles Role) (*loaded, error) {
@@ -44,7 +44,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 		problems = append(problems, err)
 	}
 	if roles&Worker != 0 {
-		l.setup, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)
+		l.deliveries, err = delivery.NewSetup(cfg, l.rules, p.store, p.temporal)
 		problems = append(problems, err)
 		l.backfills, err = backfill.NewSetup(cfg, l.rules, p.store)
 		problems = append(problems, err)
@@ -58,8 +58,8 @@ func (p *process) load(roles Role) (*loaded, error) {
 }
 
 func (l *loaded) close() {
-	if l.setup != nil {
-		l.setup.Close()
+	if l.deliveries != nil {
+		l.deliveries.Close()
 	}
 }
 

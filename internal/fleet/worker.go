@@ -37,7 +37,7 @@ func newWorker(p *process) *worker {
 
 func (w *worker) use(l *loaded) {
 	w.current.Store(l)
-	w.engine.Use(l.setup)
+	w.engine.Use(l.deliveries)
 	w.retention.want(schedule{name: "retention", every: l.config.Retention.Interval(), workflow: workflows.RetentionWorkflow})
 	w.useBackfills(l.backfills)
 }

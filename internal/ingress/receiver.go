@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/provider"
 	"github.com/hookwell/hookwell/internal/telemetry"
 )
@@ -76,13 +77,13 @@ func (r *Receiver) handle(c *gin.Context) {
 	var no *refusal
 	switch {
 	case !found && at.source != nil:
-		no = &refusal{http.StatusNotFound, "unknown_account", ""}
+		no = &refusal{http.StatusNotFound, event.RefusedUnknownAccount, ""}
 	case !found:
-		no = &refusal{http.StatusNotFound, "unknown_path", ""}
+		no = &refusal{http.StatusNotFound, event.RefusedUnknownPath, ""}
 	case at.allowed != nil && !within(at.allowed, sources.sender(c.Request)):
-		no = &refusal{http.StatusForbidden, "ip_not_allowed", "from " + sources.sender(c.Request).WithZone("").String()}
+		no = &refusal{http.StatusForbidden, event.RefusedIPNotAllowed, "from " + sources.sender(c.Request).WithZone("").String()}
 	case compressed(c.Request.Header):
-		no = &refusal{http.StatusUnsupportedMediaType, "compressed", "send the body with no Content-Encoding"}
+		no = &refusal{http.StatusUnsupportedMediaType, event.RefusedCompressed, "send the body with no Content-Encoding"}
 	default:
 		no = r.receive(c, at)
 	}
@@ -110,11 +111,11 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 	defer body.release()
 	switch err := body.read(c.Writer, c.Request, at.maxBody); {
 	case errors.Is(err, errTooLarge):
-		return &refusal{http.StatusRequestEntityTooLarge, "too_large", fmt.Sprintf("the limit is %d bytes: raise max_body to take more", at.maxBody)}
+		return &refusal{http.StatusRequestEntityTooLarge, event.RefusedTooLarge, fmt.Sprintf("the limit is %d bytes: raise max_body to take more", at.maxBody)}
 	case errors.Is(err, errOverloaded):
-		return &refusal{http.StatusServiceUnavailable, "overloaded", "too many requests or bytes were in progress"}
+		return &refusal{http.StatusServiceUnavailable, event.RefusedOverloaded, "too many requests or bytes were in progress"}
 	case err != nil:
-		return &refusal{http.StatusServiceUnavailable, "incomplete_body", "the body broke off, or came too slowly"}
+		return &refusal{http.StatusServiceUnavailable, event.RefusedIncompleteBody, "the body broke off, or came too slowly"}
 	}
 
 	now := time.Now()
@@ -130,7 +131,7 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 		return &refusal{http.StatusUnauthorized, string(forged.Reason), forged.Detail}
 	// Only authentic requests count, so that a forger cannot use up the source's rate.
 	case len(accepted.Events) > 0 && at.limiter != nil && !at.limiter.AllowN(now, 1):
-		return &refusal{http.StatusServiceUnavailable, "rate_limited", "the source is over its rate"}
+		return &refusal{http.StatusServiceUnavailable, event.RefusedRateLimited, "the source is over its rate"}
 	}
 	if accepted.Secret != "" {
 		r.sightings.note(db.Subject{Kind: db.SightingSecret, Source: at.name, Account: at.account, Name: accepted.Secret}, "", now)
@@ -150,12 +151,12 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 func (r *Receiver) store(ctx context.Context, began time.Time, arrivals []*db.Arrival, size int) *refusal {
 	defer telemetry.Receiving(began, arrivals).End()
 	if err := r.committer.commit(arrivals, size); errors.Is(err, errOverloaded) {
-		return &refusal{http.StatusServiceUnavailable, "overloaded", "too many events were waiting for the database"}
+		return &refusal{http.StatusServiceUnavailable, event.RefusedOverloaded, "too many events were waiting for the database"}
 	} else if err != nil {
 		if r.refusalLog.Allow() {
 			r.log.ErrorContext(ctx, "cannot store", "event", arrivals[0].Key, "error", err)
 		}
-		return &refusal{http.StatusServiceUnavailable, "database_unavailable", "the receiver's log has the error"}
+		return &refusal{http.StatusServiceUnavailable, event.RefusedDatabaseUnavailable, "the receiver's log has the error"}
 	}
 	for _, a := range arrivals {
 		attrs := append(make([]slog.Attr, 0, 5),

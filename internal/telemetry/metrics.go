@@ -36,17 +36,11 @@ var (
 )
 
 // reasonUnknownPath is the one refusal that has no source.
-const reasonUnknownPath = "unknown_path"
+const reasonUnknownPath = event.RefusedUnknownPath
 
-var (
-	// doorReasons are ingress's own. Providers add theirs.
-	doorReasons = []string{
-		"unknown_account", "ip_not_allowed", "compressed", "too_large", "incomplete_body", "rate_limited", "overloaded", "database_unavailable",
-	}
-	outcomeStatuses = []event.Status{
-		event.Delivered, event.Duplicate, event.Stale, event.Discarded, event.Retry, event.Unknown, event.Dead, event.Failed,
-	}
-)
+var outcomeStatuses = []event.Status{
+	event.Delivered, event.Duplicate, event.Stale, event.Discarded, event.Retry, event.Unknown, event.Dead, event.Failed,
+}
 
 func newRegistry() *prometheus.Registry {
 	r := prometheus.NewRegistry()
@@ -71,7 +65,7 @@ func Declare(cfg *config.Config) {
 		for _, receipt := range []db.Receipt{db.ReceiptNew, db.ReceiptDuplicate, db.ReceiptConflict} {
 			received.WithLabelValues(source, string(receipt))
 		}
-		for _, reason := range doorReasons {
+		for _, reason := range event.SourceRefusals() {
 			refusals.WithLabelValues(source, reason)
 		}
 		for _, reason := range provider.Reasons() {
