@@ -16,6 +16,9 @@ import (
 const (
 	// busyPoll is how soon admission looks again while a backlog is moving.
 	busyPoll = 10 * time.Millisecond
+	// fedPoll is the same when Temporal already has enough to get on with: wellFed deliveries or more, in every lane.
+	fedPoll = 60 * time.Millisecond
+	wellFed = 12
 	// batchGap lets a batch fill, so that a steady stream does not become a workflow for every few events.
 	batchGap = 100 * time.Millisecond
 	// maxStarting bounds the calls to Temporal that are under way.
@@ -52,10 +55,13 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 		return pace{rest: busyPoll}, nil
 	}
 	setup, yielding := a.setup.Load(), a.burst.yielding()
-	batches := map[string]*lane{}
+	batches, poll := map[string]*lane{}, fedPoll
 	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), func(b db.Backlog) db.Grant {
 		if a.lanes[b.Lane] == nil {
 			a.lanes[b.Lane] = &lane{}
+		}
+		if b.Unclaimed < wellFed {
+			poll = busyPoll
 		}
 		l := a.lanes[b.Lane]
 		grant := db.Grant{Room: delivery.Room(b, setup.destinations[b.Destination]), After: &l.lastTenant}
@@ -92,7 +98,7 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 		return pace{rest: yieldRest}, nil
 	case due:
 		// A lane that has stopped moving is paused, down or slow, and gains nothing from being asked often.
-		return pace{poll: min(max(time.Since(a.moved)/4, busyPoll), idlePoll)}, nil
+		return pace{poll: min(max(time.Since(a.moved)/4, poll), idlePoll)}, nil
 	}
 	return pace{poll: idlePoll}, nil
 }

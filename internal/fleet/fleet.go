@@ -39,8 +39,8 @@ type Addresses struct {
 const poolSize = 16
 
 // gcHeadroom spaces out collections of a heap that is small and turns over fast. It is never touched, so it is
-// not resident, and unlike a higher GOGC it does not multiply what large bodies take. Both roles run beside Temporal.
-var gcHeadroom = map[Role]int{Receiver: 16 << 20, Worker: 48 << 20, Receiver | Worker: 192 << 20}
+// not resident, and unlike a higher GOGC it does not multiply what large bodies take.
+var gcHeadroom = map[Role]int{Receiver: 16 << 20, Worker: 48 << 20}
 
 // process is what the roles share.
 type process struct {
@@ -68,6 +68,7 @@ type role interface {
 
 // Main is the whole of a fleet process. It returns the exit code.
 func Main(roles Role) int {
+	defer runtime.KeepAlive(make([]byte, gcHeadroom[roles]))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
@@ -99,8 +100,6 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
-
-	defer runtime.KeepAlive(make([]byte, gcHeadroom[roles]))
 
 	p := &process{env: env, log: log}
 	var err error
