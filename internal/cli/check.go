@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/hookwell/hookwell/db"
@@ -177,6 +178,10 @@ func (e explanation) write(w io.Writer) {
 		field("version", d.Version)
 		field("state", d.State)
 		field("fetches", d.Refresh)
-		field("body", d.Body)
+		name := "body"
+		for line := range strings.Lines(d.Body) {
+			field(name, strings.TrimRight(line, "\r\n"))
+			name = ""
+		}
 	}
 }
