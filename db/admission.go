@@ -25,6 +25,8 @@ type Backlog struct {
 	// Unclaimed deliveries are admitted and not yet being sent. InFlight ones are being sent.
 	Unclaimed int
 	InFlight  int
+	// Unrouted means that events are waiting to be routed, for this lane or any other.
+	Unrouted bool
 }
 
 // Grant is how much of a lane to admit.
@@ -62,7 +64,8 @@ func (a *Admitted) fields() []any {
 const CheckAfter = 15 * time.Second
 
 const selectBacklogs = `
-SELECT name, batch, now(), g.paused IS TRUE, g.probe_at, coalesce(g.ramp, 0), g.slot_at, active.*
+SELECT name, batch, now(), g.paused IS TRUE, g.probe_at, coalesce(g.ramp, 0), g.slot_at, active.*,
+	(SELECT true FROM hookwell.events WHERE routing = 'new' ORDER BY source, account, seq LIMIT 1) IS TRUE
 FROM unnest($1::text[]) name CROSS JOIN (VALUES (false), (true)) lane (batch)
 CROSS JOIN LATERAL (
 	SELECT FROM hookwell.deliveries WHERE stage = 'waiting' AND destination = name AND batchable = lane.batch AND due_at <= now()
@@ -119,7 +122,7 @@ func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Bac
 		eachRow(read.Queue(selectBacklogs, destinations), func(row pgx.Row) error {
 			var b Backlog
 			err := row.Scan(&b.Destination, &b.Batch, &b.Now, &b.Gate.Paused, (*nullTime)(&b.Gate.ProbeAt), &b.Gate.Ramp,
-				(*nullTime)(&b.Gate.SlotAt), &b.Unclaimed, &b.InFlight)
+				(*nullTime)(&b.Gate.SlotAt), &b.Unclaimed, &b.InFlight, &b.Unrouted)
 			backlogs = append(backlogs, b)
 			return err
 		})

@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -10,7 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -194,17 +195,23 @@ func Listening(address string) bool {
 	return err == nil && conn.Close() == nil
 }
 
-// handedOut keeps a port for its process, which may be slow to start or be stopped for a while.
-var handedOut sync.Map
+// Ports are handed out in turn from below the range in which `hookwell up` picks its own, so one is kept for its process
+// though that be slow to start or stopped for a while. Test binaries that run together start far apart, most likely.
+const firstPort, ports = 10000, 10000
+
+var (
+	portOffset = rand.IntN(ports)
+	portsTried atomic.Int64
+)
 
 // FreeAddress returns a loopback address on which nothing listens, and never the same one twice.
 func FreeAddress(t T) string {
 	t.Helper()
-	for {
-		ports, err := freeport.Pick(t.Context(), 1)
-		must(t, err)
-		if _, taken := handedOut.LoadOrStore(ports[0], true); !taken {
-			return freeport.Address(ports[0])
+	for tried := portsTried.Add(1); tried <= ports; tried = portsTried.Add(1) {
+		if address := freeport.Address(firstPort + (portOffset+int(tried))%ports); freeport.Check(t.Context(), address) == nil {
+			return address
 		}
 	}
+	t.Fatalf("no loopback port is left")
+	return ""
 }

@@ -17,7 +17,7 @@ const (
 	// busyPoll is how soon admission looks again while a backlog is moving.
 	busyPoll = 10 * time.Millisecond
 	// fedPoll is the same when Temporal already has enough to get on with: wellFed deliveries or more, in every lane.
-	fedPoll = 60 * time.Millisecond
+	fedPoll = 50 * time.Millisecond
 	wellFed = 12
 	// batchGap lets a batch fill, so that a steady stream does not become a workflow for every few events.
 	batchGap = 100 * time.Millisecond
@@ -27,7 +27,9 @@ const (
 
 type admitter struct {
 	*Dispatcher
-	lanes map[db.Lane]*lane
+	// assisting means that this is a worker's admitter.
+	assisting bool
+	lanes     map[db.Lane]*lane
 	// moved is when something was last admitted.
 	moved time.Time
 
@@ -43,8 +45,14 @@ type lane struct {
 	probes     int
 }
 
-func newAdmitter(d *Dispatcher) *admitter {
-	return &admitter{Dispatcher: d, lanes: map[db.Lane]*lane{}}
+func newAdmitter(d *Dispatcher, assisting bool) *admitter {
+	return &admitter{Dispatcher: d, assisting: assisting, lanes: map[db.Lane]*lane{}}
+}
+
+// run admits until ctx ends, and then waits for the starts under way.
+func (a *admitter) run(ctx context.Context) {
+	a.loop(ctx, "admit", a.admission, a.pass)
+	a.starts.Wait()
 }
 
 func (a *admitter) pass(ctx context.Context) (pace, error) {
@@ -54,53 +62,59 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	if a.starting.Load() >= maxStarting {
 		return pace{rest: busyPoll}, nil
 	}
-	setup, yielding := a.setup.Load(), a.burst.yielding()
-	batches, poll := map[string]*lane{}, fedPoll
+	setup, poll := a.setup.Load(), fedPoll
 	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), func(b db.Backlog) db.Grant {
-		if a.lanes[b.Lane] == nil {
-			a.lanes[b.Lane] = &lane{}
-		}
 		if b.Unclaimed < wellFed {
 			poll = busyPoll
 		}
-		l := a.lanes[b.Lane]
-		grant := db.Grant{Room: delivery.Room(b, setup.destinations[b.Destination]), After: &l.lastTenant}
-		switch {
-		case b.Batch && time.Now().Before(l.nextBatch):
-			grant.Room = 0
-		case b.Batch:
-			grant.Workflow = "batch:" + b.Destination + ":" + rand.Text()
-			batches[grant.Workflow] = l
-		case yielding:
-			grant.Room = min(grant.Room, yieldRoom)
-		}
-		// If probes only took the oldest, a run of events that crash a healthy destination would keep its breaker open.
-		if b.Gate.Open() && grant.Room > 0 {
-			l.probes++
-			grant.Newest = l.probes%2 == 1
-		}
-		return grant
+		return a.grant(b, delivery.Room(b, setup.destinations[b.Destination]))
 	})
 	if err != nil {
 		return pace{}, err
 	}
-	for id, group := range byWorkflow(admitted) {
-		if l := batches[id]; l != nil && len(group) < delivery.BatchSize {
-			l.nextBatch = time.Now().Add(batchGap)
+	for _, group := range byWorkflow(admitted) {
+		if first := group[0]; first.Batch != "" && len(group) < delivery.BatchSize {
+			a.lanes[db.Lane{Destination: first.Destination, Batch: true}].nextBatch = time.Now().Add(batchGap)
 		}
 		a.moved = time.Now()
 		a.burst.handled(group[0].ReceivedAt)
 		a.starting.Add(1)
 		a.starts.Go(func() { a.start(context.WithoutCancel(ctx), setup, group) })
 	}
-	switch {
-	case yielding:
-		return pace{rest: yieldRest}, nil
-	case due:
-		// A lane that has stopped moving is paused, down or slow, and gains nothing from being asked often.
-		return pace{poll: min(max(time.Since(a.moved)/4, poll), idlePoll)}, nil
+	if !due {
+		return pace{poll: idlePoll}, nil
 	}
-	return pace{poll: idlePoll}, nil
+	// A lane that has stopped moving is paused, down or slow, and gains nothing from being asked often.
+	return pace{poll: min(max(time.Since(a.moved)/4, poll), idlePoll)}, nil
+}
+
+// grant says how much of a lane's room this process takes up now.
+func (a *admitter) grant(b db.Backlog, room int) db.Grant {
+	if a.lanes[b.Lane] == nil {
+		a.lanes[b.Lane] = &lane{}
+	}
+	l := a.lanes[b.Lane]
+	grant := db.Grant{Room: room, After: &l.lastTenant}
+	switch {
+	// Unrouted events are all that a worker can see of a burst at the door.
+	case a.assisting && (b.Batch || b.Unrouted || b.Gate.Open()):
+		grant.Room = 0
+	case a.assisting:
+	case b.Batch && time.Now().Before(l.nextBatch):
+		grant.Room = 0
+	case b.Batch:
+		grant.Workflow = "batch:" + b.Destination + ":" + rand.Text()
+	case b.Unclaimed >= wellFed:
+		grant.Room = 0 // a worker will start them for less
+	case a.burst.yielding():
+		grant.Room = min(room, yieldRoom)
+	}
+	// If probes only took the oldest, a run of events that crash a healthy destination would keep its breaker open.
+	if b.Gate.Open() && grant.Room > 0 {
+		l.probes++
+		grant.Newest = l.probes%2 == 1
+	}
+	return grant
 }
 
 // start puts deliveries back in the inbox if Temporal does not take them. Should that fail too, the sweep finds them.

@@ -20,13 +20,15 @@ import (
 const (
 	// idlePoll finds the work that no nudge announces: another replica's, or a hold that has ended.
 	idlePoll = 250 * time.Millisecond
+	// nudgeGap lets a steady stream gather, so that it is not a pass for every event. The first after a lull does not wait.
+	nudgeGap = 10 * time.Millisecond
 	// faultPause follows a pass that failed.
 	faultPause = time.Second
 	// passTimeout keeps a database that has gone silent from stopping a loop for good.
 	passTimeout = time.Minute
 )
 
-// Dispatcher runs beside a receiver.
+// Dispatcher is one process's share of the work.
 type Dispatcher struct {
 	store   *db.Store
 	starter *starter
@@ -68,13 +70,18 @@ func (d *Dispatcher) Changed() {
 // Run dispatches until ctx ends. While pressed reports a burst at the door, acknowledgements come first.
 func (d *Dispatcher) Run(ctx context.Context, pressed func() bool) {
 	d.burst.pressed = pressed
-	admitter := newAdmitter(d)
 	var loops sync.WaitGroup
 	loops.Go(func() { d.loop(ctx, "route", d.routing, newRouter(d).pass) })
-	loops.Go(func() { d.loop(ctx, "admit", d.admission, admitter.pass) })
+	loops.Go(func() { newAdmitter(d, false).run(ctx) })
 	loops.Go(func() { d.loop(ctx, "sweep", d.sweeping, d.sweep) })
 	loops.Wait()
-	admitter.starts.Wait()
+}
+
+// Assist is Run for a worker, which only helps to admit a backlog. A workflow that a worker starts comes straight back
+// to it, with no task queued and matched, for two thirds of the cost.
+func (d *Dispatcher) Assist(ctx context.Context) {
+	d.burst.pressed = func() bool { return false }
+	newAdmitter(d, true).run(ctx)
 }
 
 // pace says when a loop's next pass is: after at least rest, and then on a nudge or after poll.
@@ -85,6 +92,7 @@ func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass f
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
 		next, err := pass(passCtx)
 		cancel()
+		ended := time.Now()
 		// An outage is logged when it starts and when it ends.
 		if err != nil && !failing && ctx.Err() == nil {
 			d.log.WarnContext(ctx, "dispatch is held up, and events wait in the inbox", "step", name, "error", err)
@@ -96,6 +104,12 @@ func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass f
 		}
 		wait(ctx, next.rest, nil)
 		wait(ctx, next.poll, nudged)
+		if next.poll > 0 {
+			wait(ctx, time.Until(ended.Add(nudgeGap)), nil)
+		}
+		for time.Since(ended) < yieldRest && d.burst.yielding() && ctx.Err() == nil {
+			wait(ctx, busyPoll, nil)
+		}
 	}
 }
 

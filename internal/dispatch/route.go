@@ -34,12 +34,9 @@ func (r *router) pass(ctx context.Context) (pace, error) {
 			r.log.WarnContext(ctx, "quarantined", "event", e.Key, "reason", e.Reason)
 		}
 	}
-	if r.burst.yielding() {
-		return pace{rest: yieldRest}, nil
-	}
-	// A lone event rarely has others behind it, and an empty pass now would compete with its start.
-	if len(events) == 1 {
-		return pace{poll: busyPoll}, nil
+	// A short pass has probably taken everything, and an empty one now would compete with what it started.
+	if len(events) < routeEvents/2 {
+		return pace{poll: nudgeGap}, nil
 	}
 	return pace{}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/internal/backfill"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
+	"github.com/hookwell/hookwell/internal/dispatch"
 	"github.com/hookwell/hookwell/internal/route"
 	"github.com/hookwell/hookwell/internal/telemetry"
 	"github.com/hookwell/hookwell/workflows"
@@ -21,10 +22,11 @@ import (
 // worker runs workflows and their attempts.
 type worker struct {
 	*process
-	engine    *delivery.Engine
-	current   atomic.Pointer[loaded]
-	polling   atomic.Bool
-	retention scheduleKeeper
+	engine     *delivery.Engine
+	current    atomic.Pointer[loaded]
+	polling    atomic.Bool
+	retention  scheduleKeeper
+	dispatcher *dispatch.Dispatcher
 
 	backfills        *backfill.Engine
 	backfillsChanged chan struct{}
@@ -32,12 +34,14 @@ type worker struct {
 
 func newWorker(p *process) *worker {
 	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log), retention: newScheduleKeeper(),
-		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
+		dispatcher: dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log),
+		backfills:  backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
 }
 
 func (w *worker) use(l *loaded) {
 	w.current.Store(l)
 	w.engine.Use(l.deliveries)
+	w.dispatcher.Use(l.config, l.rules)
 	w.retention.want(schedule{name: "retention", every: l.config.Retention.Interval(), workflow: workflows.RetentionWorkflow})
 	w.useBackfills(l.backfills)
 }
@@ -80,6 +84,7 @@ func (w *worker) poll(ctx context.Context) error {
 		poller = w.newPoller(fatal)
 	}
 	w.polling.Store(true)
+	w.background(func() { w.dispatcher.Assist(ctx) })
 
 	var err error
 	select {

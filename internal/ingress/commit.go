@@ -3,6 +3,8 @@ package ingress
 import (
 	"context"
 	"errors"
+	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,9 +19,11 @@ const (
 	maxGroupBytes  = 4 << 20
 	// commitTimeout covers queueing and the commit together. A large body gets as much again for each 8 MiB.
 	commitTimeout = 5 * time.Second
+	// hugeBody is worth a collection at once. The driver copies it twice, and the collector would let that pile up to double.
+	hugeBody = 8 << 20
 	// burstRequests waiting for a commit at once make a burst.
 	burstRequests = 16
-	burstMemory   = 100 * time.Millisecond
+	burstMemory   = 30 * time.Millisecond
 )
 
 // commitRequest is the events of one HTTP request, which commit together.
@@ -48,7 +52,7 @@ func (c *committer) commit(arrivals []*db.Arrival, size int) error {
 		c.lastBurst.Store(now.UnixNano())
 	}
 	defer c.waiting.Add(-1)
-	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size>>23))}
+	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size/hugeBody))}
 	select {
 	case c.queue <- r:
 		return <-r.done
@@ -62,8 +66,13 @@ func (c *committer) write(ctx context.Context) {
 	for {
 		select {
 		case first := <-c.queue:
-			c.commitGroup(ctx, c.gather(first))
+			group := c.gather(first)
+			huge := slices.ContainsFunc(group, func(r *commitRequest) bool { return r.size >= hugeBody })
+			c.commitGroup(ctx, group)
 			c.stored()
+			if huge {
+				runtime.GC()
+			}
 		case <-ctx.Done():
 			return
 		}
