@@ -30,7 +30,7 @@ func ackSmall(s *session) {
 		t.warmDoor()
 		alone := t.send(load.Plan{Connections: 1}, t.events(500, smallBody))
 		t.awaitRouted()
-		measured := t.burst(15_000, smallBody)
+		measured := t.burst(40_000, smallBody)
 		measured["p50 ms"] = milliseconds(alone.Latency(0.5))
 		return measured
 	}, fleet(relayConfig(""), doorOnly), s.express(doorOnly))
@@ -84,7 +84,7 @@ func ackStored(s *session) {
 	empty.name = "empty inbox"
 	r := s.compare(func(t *turn) figures {
 		t.warmDoor()
-		return t.burst(15_000, smallBody)
+		return t.burst(40_000, smallBody)
 	}, s.onArchive(stored, relayConfig(""), doorOnly), empty)
 	s.add(versus("Acknowledgements with "+number(float64(stored))+" events stored", "acks/s", r[0], r[1], ratioAtLeast(0.8, 0.95)))
 }

@@ -22,7 +22,7 @@ func deliverEach(s *session) {
 }
 
 func deliverBatched(s *session) {
-	r := s.compare(throughput(8000), fleet(relayConfig("dispatch: batch"), delivering), s.express(delivering))
+	r := s.compare(throughput(20_000), fleet(relayConfig("dispatch: batch"), delivering), s.express(delivering))
 	s.add(versus("`dispatch: batch`", "delivered/s", r[0], r[1], ratioAtLeast(2, 2.6)))
 }
 

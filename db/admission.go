@@ -95,11 +95,11 @@ WITH RECURSIVE round (tenant) AS (
 ), admitted AS (
 	UPDATE hookwell.deliveries d SET stage = CASE WHEN $2 THEN 'batched' ELSE 'running' END, batch = coalesce($5, batch),
 		admitted_at = now(), due_at = now() + $6, waits_for = NULL
-	FROM picked p WHERE d.event = p.event AND d.route = p.route
+	FROM picked p WHERE d.event = ANY (ARRAY[p.event]) AND d.route = p.route
 	RETURNING d.*
 )
 SELECT ` + admittedColumns + `, (SELECT CASE WHEN count(*) = $4 THEN max(tenant) ELSE '' END FROM tenants)
-FROM admitted d JOIN hookwell.events e ON e.seq = d.event`
+FROM admitted d, LATERAL (SELECT * FROM hookwell.events WHERE seq = d.event OFFSET 0) e`
 
 // The inner limit keeps this from reading a destination's whole history. A resource with no version keeps its place,
 // since nothing else says which of its events is the later.
@@ -110,7 +110,7 @@ FROM (SELECT event, route FROM hookwell.deliveries
 			SELECT min(received_at) FROM (SELECT received_at FROM hookwell.deliveries WHERE destination = $1 ORDER BY received_at DESC LIMIT 1000) latest)
 		AND stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND (resource IS NULL OR version IS NOT NULL)
 	ORDER BY received_at DESC LIMIT 1 FOR UPDATE SKIP LOCKED) newest
-WHERE d.event = newest.event AND d.route = newest.route`
+WHERE d.event = ANY (ARRAY[newest.event]) AND d.route = newest.route`
 
 // Admit hands waiting deliveries of these destinations to workflows, as many in each lane as grant allows.
 // It also reports whether any lane had something due. Replicas take turns, so a limit holds across them.
@@ -173,13 +173,13 @@ func (s *Store) TakeOverdue(ctx context.Context, limit int) ([]Overdue, error) {
 			UPDATE hookwell.deliveries d SET due_at = now() + $2
 			FROM (SELECT event, route FROM hookwell.deliveries WHERE stage IN ('running', 'batched') AND due_at <= now()
 				ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED) due
-			WHERE d.event = due.event AND d.route = due.route
+			WHERE d.event = ANY (ARRAY[due.event]) AND d.route = due.route
 			RETURNING d.*)
 		SELECT `+admittedColumns+`,
 			CASE d.status WHEN 'unknown' THEN coalesce(d.next_at + $2 < now(), false) WHEN 'processing' THEN NOT EXISTS (
 					SELECT FROM hookwell.operations WHERE id = d.operation AND lease_until + $2 > now())
 				ELSE coalesce(d.next_at + $2 < now(), true) END
-		FROM taken d JOIN hookwell.events e ON e.seq = d.event`, limit, CheckAfter),
+		FROM taken d, LATERAL (SELECT * FROM hookwell.events WHERE seq = d.event OFFSET 0) e`, limit, CheckAfter),
 		func(row pgx.Row) error {
 			var o Overdue
 			err := row.Scan(append(o.fields(), &o.Stalled)...)

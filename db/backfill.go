@@ -60,7 +60,7 @@ func (s *Store) CoverFeed(ctx context.Context, feed int64, until time.Time) erro
 func (s *Store) Lacking(ctx context.Context, keys []event.Key) (map[event.Key]bool, error) {
 	lacking := map[event.Key]bool{}
 	batch := newBatch()
-	query := batch.Queue(`SELECT k FROM unnest($1::text[]) k WHERE NOT EXISTS (SELECT FROM hookwell.events WHERE key = k)`, keyColumn(keys))
+	query := batch.Queue(`SELECT k FROM unnest($1::text[]) k WHERE NOT EXISTS (SELECT FROM hookwell.events WHERE key = k OFFSET 0)`, keyColumn(keys))
 	eachRow(query, func(row pgx.Row) error {
 		var key string
 		err := row.Scan(&key)

@@ -36,8 +36,10 @@ func (s *Store) Change(ctx context.Context, scope Scope, change func(*Ledger) er
 }
 
 const (
-	inScope             = ` hookwell.events e JOIN hookwell.deliveries d ON d.event = e.seq `
-	destinationsInScope = `ARRAY(SELECT d.destination FROM` + inScope + `WHERE e.key = ANY ($1))`
+	inScope = ` unnest($1::text[]) scope (key)
+		CROSS JOIN LATERAL (SELECT * FROM hookwell.events WHERE key = scope.key OFFSET 0) e
+		CROSS JOIN LATERAL (SELECT * FROM hookwell.deliveries WHERE event = e.seq OFFSET 0) d `
+	destinationsInScope = `ARRAY(SELECT d.destination FROM` + inScope + `)`
 )
 
 // Each class is locked in order of its hash, by a statement of its own, which sees what the one before waited for.
@@ -46,11 +48,11 @@ const (
 		FROM (SELECT DISTINCT hashtext(key) AS h FROM unnest($1::text[]) key ORDER BY h) sorted`
 	lockOperations = `SELECT count(pg_advisory_xact_lock(` + lockOperation + `, h))
 		FROM (SELECT DISTINCT uuid_hash(v.id) AS h FROM` + inScope + `, LATERAL (VALUES (d.operation), (d.resource)) v (id)
-			WHERE e.key = ANY ($1) AND v.id IS NOT NULL ORDER BY h) sorted`
+			WHERE v.id IS NOT NULL ORDER BY h) sorted`
 	lockGates = `SELECT count(pg_advisory_xact_lock(` + lockGate + `, h))
 		FROM (SELECT DISTINCT hashtext(name) AS h
 			FROM (SELECT unnest($2::text[]) UNION ALL SELECT destination FROM hookwell.gates WHERE failures > 0 OR ramp > 0) g (name)
-			WHERE name = ANY (` + destinationsInScope + `) ORDER BY h) sorted`
+			WHERE (name = ANY (` + destinationsInScope + `)) IS TRUE ORDER BY h) sorted`
 )
 
 const countInFlight = `
@@ -68,11 +70,10 @@ SELECT ` + eventColumns + `, d.route, d.destination, d.operation, d.resource, d.
 	r.version::text, r.state, r.set_by, h.id, h.owner_key, h.lease_until IS NOT NULL,
 	g.paused IS TRUE, coalesce(g.failures, 0), g.probe_at, coalesce(g.ramp, 0), g.slot_at
 FROM` + inScope + `
-LEFT JOIN hookwell.operations o ON o.id = d.operation
-LEFT JOIN hookwell.resources r ON r.id = d.resource
-LEFT JOIN hookwell.operations h ON h.id = r.held_by AND (h.lease_until IS NOT NULL OR h.doubt_since IS NOT NULL)
-LEFT JOIN hookwell.gates g ON g.destination = d.destination
-WHERE e.key = ANY ($1)`
+LEFT JOIN LATERAL (SELECT * FROM hookwell.operations WHERE id = d.operation OFFSET 0) o ON true
+LEFT JOIN LATERAL (SELECT * FROM hookwell.resources WHERE id = d.resource OFFSET 0) r ON true
+LEFT JOIN LATERAL (SELECT * FROM hookwell.operations WHERE id = r.held_by AND (lease_until IS NOT NULL OR doubt_since IS NOT NULL) OFFSET 0) h ON true
+LEFT JOIN hookwell.gates g ON g.destination = d.destination`
 
 func newLedger(conn *pgx.Conn) *Ledger {
 	return &Ledger{

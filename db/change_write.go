@@ -50,7 +50,7 @@ func queueStandings(batch *pgx.Batch, ds []*Delivery) {
 		FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::integer[], $7::integer[], $8::interval[],
 			$9::timestamptz[], $10::timestamptz[], $11::text[], $12::text[], $13::timestamptz[], $14::uuid[], $15::boolean[])
 			AS n (event, route, status, code, detail, attempts, spent_attempts, spent_time, next_at, changed_at, related, stage, due_at, waits_for, batchable)
-		WHERE d.event = n.event AND d.route = n.route`,
+		WHERE d.event = ANY (ARRAY[n.event]) AND d.route = n.route`,
 		column(ds, func(d *Delivery) int64 { return d.Event.Seq }),
 		column(ds, func(d *Delivery) string { return d.Plan.Route }),
 		column(ds, func(d *Delivery) string { return string(d.Status) }),
@@ -161,14 +161,15 @@ func queueWakes(batch *pgx.Batch, changed []*Delivery) {
 		FROM unnest($1::uuid[]) freed, LATERAL (
 			SELECT event, route FROM hookwell.deliveries WHERE waits_for = freed AND stage = 'waiting'
 			ORDER BY received_at LIMIT 2 FOR UPDATE SKIP LOCKED) next
-		WHERE d.event = next.event AND d.route = next.route`, freed)
+		WHERE d.event = ANY (ARRAY[next.event]) AND d.route = next.route`, freed)
 }
 
 func queuePayloads(batch *pgx.Batch, ds []*Delivery) {
 	if len(ds) == 0 {
 		return
 	}
-	eachRow(batch.Queue(`SELECT i, headers, body FROM unnest($1::bigint[]) WITH ORDINALITY AS e (seq, i) JOIN hookwell.payloads ON event = seq`,
+	eachRow(batch.Queue(`SELECT i, headers, body FROM unnest($1::bigint[]) WITH ORDINALITY AS e (seq, i),
+		LATERAL (SELECT * FROM hookwell.payloads WHERE event = seq OFFSET 0) p`,
 		column(ds, func(d *Delivery) int64 { return d.Event.Seq })),
 		func(row pgx.Row) error {
 			var i int

@@ -93,15 +93,15 @@ WITH stored AS (
 	RETURNING seq, array_position($1, key) AS i
 ), kept AS (
 	INSERT INTO hookwell.payloads (event, headers, body)
-	SELECT seq, ($11::text[])[i], substr($12::bytea, ($13::integer[])[i] + 1, $13[i + 1] - $13[i]) FROM stored
+	SELECT seq, ($11::text[])[i], substr($13::bytea, ($12::integer[])[i] + 1, $12[i + 1] - $12[i]) FROM stored
 )
 SELECT array_agg(i) FROM stored`
 
 // A resend of an erased event must not index it again.
 const insertArrivalRefs = `
 INSERT INTO hookwell.refs
-SELECT unnest($3::uuid[]), e.received_at, e.seq FROM hookwell.events e JOIN hookwell.payloads p ON p.event = e.seq
-WHERE e.key = $1 AND e.digest = $2 ON CONFLICT DO NOTHING`
+SELECT unnest($3::uuid[]), e.received_at, e.seq FROM hookwell.events e
+WHERE e.key = $1 AND e.digest = $2 AND (SELECT true FROM hookwell.payloads WHERE event = e.seq) ON CONFLICT DO NOTHING`
 
 // Accept commits arrivals to the inbox, in one statement when none is a repeat.
 // After an error, calling it again with the same arrivals is safe.
@@ -128,7 +128,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return string(a.Routing) }),
 		column(firsts, func(a *Arrival) string { return a.Reason }),
 		column(firsts, func(a *Arrival) string { return a.Headers }),
-		bodies, offsets,
+		offsets, bodies, // last, or the driver would copy them again to make room for what follows
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
 	for _, a := range firsts {
 		if len(a.Refs) > 0 {

@@ -93,7 +93,7 @@ WITH RECURSIVE round (source, account) AS (
 	FROM picked e
 )
 SELECT ` + eventColumns + `, p.headers, p.body
-FROM sized e JOIN hookwell.payloads p ON p.event = e.seq
+FROM sized e, LATERAL (SELECT * FROM hookwell.payloads WHERE event = e.seq OFFSET 0) p
 WHERE coalesce(bytes_before, 0) < $5 ORDER BY turn, e.source, e.account`
 
 // routeBudget ends a pass early when rules are slow, so that its other events are not kept waiting.
@@ -180,7 +180,7 @@ func quarantineRepeatedContent(ctx context.Context, conn *pgx.Conn, events []*ro
 		if slices.Contains(firsts, r.Seq) {
 			continue
 		}
-		eachRow(lookups.Queue(`SELECT e.key FROM hookwell.contents c JOIN hookwell.events e ON e.seq = c.event
+		eachRow(lookups.Queue(`SELECT (SELECT key FROM hookwell.events WHERE seq = c.event) FROM hookwell.contents c
 			WHERE c.content = $1 AND c.event <> $2`, nullHash(r.content()), r.Seq),
 			func(row pgx.Row) error {
 				var first string
@@ -241,7 +241,7 @@ func queueRouted(batch *pgx.Batch, events []*routedEvent) {
 		}
 	}
 	batch.Queue(`UPDATE hookwell.events e SET routing = r.routing, reason = r.reason
-		FROM unnest($1::bigint[], $2::text[], $3::text[]) AS r (seq, routing, reason) WHERE e.seq = r.seq`,
+		FROM unnest($1::bigint[], $2::text[], $3::text[]) AS r (seq, routing, reason) WHERE e.seq = ANY (ARRAY[r.seq])`,
 		column(events, func(r *routedEvent) int64 { return r.Seq }),
 		column(events, func(r *routedEvent) string { return string(r.Routed.Routing) }),
 		column(events, func(r *routedEvent) string { return r.Routed.Reason }))

@@ -93,7 +93,8 @@ func hasClass(err error, classes ...string) bool {
 //   - A commit is durable, whatever the database's default.
 //   - A frozen process cannot keep its locks.
 //   - These statements are all index probes. A plan is made once, often while the tables are still tiny,
-//     and one that scanned them would stay in use as they grow.
+//     and one that scanned them would stay in use as they grow. The planner would still walk a whole index
+//     for a plain join, so a read joins a subquery with OFFSET 0, and an update joins on = ANY (ARRAY[…]).
 const settings = `SELECT
 	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
 	set_config('idle_in_transaction_session_timeout', '10s', true),
@@ -191,8 +192,11 @@ type (
 	nullTime = zeronull.Timestamptz
 )
 
+// keyColumn has each key once.
 func keyColumn(keys []event.Key) []string {
-	return column(keys, func(k event.Key) string { return string(k) })
+	texts := column(keys, func(k event.Key) string { return string(k) })
+	slices.Sort(texts)
+	return slices.Compact(texts)
 }
 
 // Classes of advisory locks, which a transaction takes in this order. The numbers spell "hw" and a digit,

@@ -23,7 +23,7 @@ const (
 	// BatchSize is the most deliveries that share one workflow.
 	BatchSize = 512
 	// maxBatches run at once for a destination, so that one sends while another is at the ledger.
-	maxBatches = 3
+	maxBatches = 2
 )
 
 // passGate applies the destination's flow control. A hold spends neither attempts nor max_age.

@@ -25,7 +25,7 @@ const (
 	// attributeRecheck is how soon attributes are tried again on a cluster that refused them.
 	attributeRecheck = time.Minute
 	// batchWidth is how many of a batch's deliveries are sent at once.
-	batchWidth = 64
+	batchWidth = 128
 )
 
 // starter is the dispatcher's side of Temporal.

@@ -107,7 +107,7 @@ func Run(ctx context.Context, env config.Env, log *slog.Logger, roles Role, read
 		return err
 	}
 	defer p.store.Close()
-	if p.doorStore, err = p.store.Split(ingress.Writers + 1); err != nil {
+	if p.doorStore, err = p.store.Split(ingress.Connections); err != nil {
 		return err
 	}
 	defer p.doorStore.Close()

@@ -3,7 +3,7 @@ package ingress
 import (
 	"context"
 	"errors"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// Writers is how many commits are under way at once. With two, one gathers while the other waits for the disk.
-	Writers = 2
+	// With two writers, one gathers while the other waits for the disk.
+	writers = 2
+	// Connections is one for each writer, one for a lone request, and one for counting refusals.
+	Connections = writers + 2
 	// A group ends at either bound. One request is never split.
 	maxGroupEvents = 256
 	maxGroupBytes  = 4 << 20
@@ -35,7 +37,7 @@ type commitRequest struct {
 }
 
 // committer lets concurrent requests share a commit. A writer takes whatever is queued and never waits for more,
-// so a lone request loses no time.
+// and a lone request commits by itself.
 type committer struct {
 	store  *db.Store
 	stored func()
@@ -45,14 +47,19 @@ type committer struct {
 	lastBurst atomic.Int64 // Unix nanoseconds
 }
 
-// commit returns nil only once the arrivals are durable.
-func (c *committer) commit(arrivals []*db.Arrival, size int) error {
+// commit returns nil only once the arrivals are durable. It goes on even if the sender has hung up:
+// the event is authentic, and may never be sent again.
+func (c *committer) commit(ctx context.Context, arrivals []*db.Arrival, size int) error {
 	now := time.Now()
-	if c.waiting.Add(1) >= burstRequests {
+	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size/hugeBody))}
+	waiting := c.waiting.Add(1)
+	defer c.waiting.Add(-1)
+	if waiting == 1 {
+		c.commitGroup(context.WithoutCancel(ctx), []*commitRequest{r})
+		return <-r.done
+	} else if waiting >= burstRequests {
 		c.lastBurst.Store(now.UnixNano())
 	}
-	defer c.waiting.Add(-1)
-	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size/hugeBody))}
 	select {
 	case c.queue <- r:
 		return <-r.done
@@ -66,13 +73,7 @@ func (c *committer) write(ctx context.Context) {
 	for {
 		select {
 		case first := <-c.queue:
-			group := c.gather(first)
-			huge := slices.ContainsFunc(group, func(r *commitRequest) bool { return r.size >= hugeBody })
-			c.commitGroup(ctx, group)
-			c.stored()
-			if huge {
-				runtime.GC()
-			}
+			c.commitGroup(ctx, c.gather(first))
 		case <-ctx.Done():
 			return
 		}
@@ -93,7 +94,11 @@ func (c *committer) gather(first *commitRequest) []*commitRequest {
 }
 
 func (c *committer) commitGroup(ctx context.Context, group []*commitRequest) {
+	defer c.stored()
 	err := c.accept(ctx, group)
+	if slices.ContainsFunc(group, func(r *commitRequest) bool { return r.size >= hugeBody }) {
+		debug.FreeOSMemory()
+	}
 	if db.IsBadRow(err) && len(group) > 1 {
 		for _, r := range group {
 			r.done <- c.accept(ctx, []*commitRequest{r})

@@ -31,8 +31,8 @@ type Receiver struct {
 	refusalLog *rate.Limiter
 }
 
-// New needs Use before its first request. It should have store to itself, with a connection for each
-// of its Writers and one more, so that nothing else can delay a reply. stored is called after each commit.
+// New needs Use before its first request. It should have store to itself, with as many
+// connections as Connections, so that nothing else can delay a reply. stored is called after each commit.
 func New(store *db.Store, log *slog.Logger, stored func()) *Receiver {
 	return &Receiver{
 		log: log, refusalLog: rate.NewLimiter(10, 50),
@@ -50,9 +50,9 @@ func (r *Receiver) Pressed() bool {
 
 // Run commits events until ctx ends, which must be after the last request has been answered.
 func (r *Receiver) Run(ctx context.Context) {
-	var writers sync.WaitGroup
-	for range Writers {
-		writers.Go(func() { r.committer.write(ctx) })
+	var writing sync.WaitGroup
+	for range writers {
+		writing.Go(func() { r.committer.write(ctx) })
 	}
 	for ctx.Err() == nil {
 		select {
@@ -61,7 +61,7 @@ func (r *Receiver) Run(ctx context.Context) {
 		}
 		r.sightings.flush(context.WithoutCancel(ctx), r.committer.store)
 	}
-	writers.Wait()
+	writing.Wait()
 }
 
 // Register adds the webhook paths to an engine, and keeps it from ever redirecting: providers do not follow.
@@ -147,10 +147,9 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 	return nil
 }
 
-// store commits even if the sender has hung up: the event is authentic, and may never be sent again.
 func (r *Receiver) store(ctx context.Context, began time.Time, arrivals []*db.Arrival, size int) *refusal {
 	defer telemetry.Receiving(began, arrivals).End()
-	if err := r.committer.commit(arrivals, size); errors.Is(err, errOverloaded) {
+	if err := r.committer.commit(ctx, arrivals, size); errors.Is(err, errOverloaded) {
 		return &refusal{http.StatusServiceUnavailable, event.RefusedOverloaded, "too many events were waiting for the database"}
 	} else if err != nil {
 		if r.refusalLog.Allow() {

@@ -1,0 +1,39 @@
+package delivery_test
+
+import (
+	"fmt"
+	"testing"
+)
+
+// A quiet installation has its statistics gathered and its statements planned while its tables are nearly empty.
+func TestPlansMadeOnTinyTablesDoNotScanThemOnceTheyGrow(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}, concurrency: 9}}"+orderedRoute)
+	deliver := func(i int) {
+		b.expect(b.receive(fmt.Sprint(i), subscription(fmt.Sprint(i), 1, "active")), "delivered")
+		_, err := b.store.TakeOverdue(t.Context(), 10)
+		b.must(err)
+	}
+	b.exec(`DO $$ DECLARE t text; BEGIN FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'hookwell' LOOP
+		EXECUTE format('ALTER TABLE hookwell.%I SET (autovacuum_enabled = off)', t); END LOOP; END $$`)
+	deliver(0)
+	deliver(1)
+	b.exec(`VACUUM ANALYZE`)
+	const events = 300
+	for i := 2; i < events; i++ {
+		deliver(i)
+	}
+
+	// A connection reports what it has read as it closes.
+	b.store.Close()
+	var read int
+	b.await("the statistics", func() bool {
+		var attempts int
+		b.must(b.sql.QueryRow(t.Context(), `SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)), sum(n_tup_ins) FILTER (WHERE relname = 'attempts')
+			FROM pg_stat_user_tables WHERE schemaname = 'hookwell'`).Scan(&read, &attempts))
+		return attempts == events
+	})
+	// One scan of one table for each event would add half as many rows as there are events.
+	if perEvent := read / events; perEvent > events/3 {
+		t.Errorf("an event read %d rows on average", perEvent)
+	}
+}
