@@ -54,17 +54,23 @@ func (c *committer) commit(ctx context.Context, arrivals []*db.Arrival, size int
 	r := &commitRequest{arrivals: arrivals, size: size, done: make(chan error, 1), deadline: now.Add(commitTimeout * time.Duration(1+size/hugeBody))}
 	waiting := c.waiting.Add(1)
 	defer c.waiting.Add(-1)
-	if waiting == 1 {
-		c.commitGroup(context.WithoutCancel(ctx), []*commitRequest{r})
-		return <-r.done
-	} else if waiting >= burstRequests {
+	if waiting >= burstRequests {
 		c.lastBurst.Store(now.UnixNano())
 	}
+	if waiting == 1 {
+		c.commitGroup(context.WithoutCancel(ctx), []*commitRequest{r})
+	} else if !c.enqueue(r) {
+		return errOverloaded
+	}
+	return <-r.done
+}
+
+func (c *committer) enqueue(r *commitRequest) bool {
 	select {
 	case c.queue <- r:
-		return <-r.done
+		return true
 	default:
-		return errOverloaded
+		return false
 	}
 }
 
