@@ -16,7 +16,7 @@ func throughput(n int) func(*turn) figures {
 }
 
 func deliverEach(s *session) {
-	r := s.compare(throughput(500), fleet(relayConfig(""), delivering), up(relayConfig("")), s.textbook())
+	r := s.compare(throughput(1000), fleet(relayConfig(""), delivering), up(relayConfig("")), s.textbook())
 	s.add(versus("A workflow an event, separate receiver and worker", "delivered/s", r[0], r[2], ratioAtLeast(2.5, 3)))
 	s.add(versus("A workflow an event, under `hookwell up`", "delivered/s", r[1], r[2], ratioAtLeast(4, 5)))
 }

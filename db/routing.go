@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/hookwell/hookwell/internal/event"
 )
@@ -100,26 +101,29 @@ WHERE coalesce(bytes_before, 0) < $5 ORDER BY turn, e.source, e.account`
 const routeBudget = time.Second
 
 // RouteNew puts some new events through route, stores the answers, and returns the events as they now stand.
-// It is safe on many replicas.
+// It is safe on many replicas. The body that route gets is the driver's own buffer, and must not be kept.
 func (s *Store) RouteNew(ctx context.Context, pass *RoutePass, route func(Event, Payload) Routed) ([]Event, error) {
 	var events []*routedEvent
 	err := s.withConn(ctx, func(conn *pgx.Conn) error {
-		var unrouted []Arrival
+		began := time.Now()
 		read := newBatch(begin)
 		read.Queue(`SET LOCAL idle_in_transaction_session_timeout = '1min'`) // rules run in between
 		eachRow(read.Queue(selectUnrouted, pass.Sources, pass.After.Source, pass.After.Account, pass.MaxEvents, pass.MaxBytes),
 			func(row pgx.Row) error {
-				var a Arrival
-				err := row.Scan(append(a.fields(), &a.Headers, &a.Body)...)
-				unrouted = append(unrouted, a)
-				return err
+				if len(events) > 0 && time.Since(began) > routeBudget {
+					return nil
+				}
+				var r routedEvent
+				var p Payload
+				if err := row.Scan(append(r.fields(), &p.Headers, (*pgtype.DriverBytes)(&p.Body))...); err != nil {
+					return err
+				}
+				r.Routed = route(r.Event, p)
+				events = append(events, &r)
+				return nil
 			})
-		if err := conn.SendBatch(ctx, read).Close(); err != nil || len(unrouted) == 0 {
+		if err := conn.SendBatch(ctx, read).Close(); err != nil || len(events) == 0 {
 			return err
-		}
-		for started := time.Now(); len(events) == 0 || (len(events) < len(unrouted) && time.Since(started) < routeBudget); {
-			next := unrouted[len(events)]
-			events = append(events, &routedEvent{Event: next.Event, Routed: route(next.Event, next.Payload)})
 		}
 		if err := quarantineRepeatedContent(ctx, conn, events); err != nil {
 			return err

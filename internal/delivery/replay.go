@@ -15,7 +15,8 @@ const (
 	// stepEvents and stepBudget keep a replay's transactions, and the locks that they hold, small.
 	stepEvents = 128
 	stepBudget = 250 * time.Millisecond
-	// laneWindow is how much may be waiting for a destination before a replay adds no more. A live event is behind no more than that.
+	// laneWindow is how much may be waiting for a destination before a replay adds no more. A live event is behind no more than that,
+	// or than the batches that run at once.
 	laneWindow = 128
 	// rateGrain is how much of a second's worth is fed at once.
 	rateGrain = 0.1
@@ -149,7 +150,7 @@ func (f *feeder) take(ctx context.Context, r *rerun) (bool, error) {
 			return false, nil
 		}
 		for _, plan := range r.plans {
-			if room, err := f.roomAt(ctx, r.step, plan.Destination); err != nil || room <= 0 {
+			if room, err := f.roomAt(ctx, r.step, plan); err != nil || room <= 0 {
 				r.step.Progress.WaitingFor = plan.Destination
 				return false, err
 			}
@@ -164,11 +165,15 @@ func (f *feeder) take(ctx context.Context, r *rerun) (bool, error) {
 }
 
 // roomAt counts live events too, so that a replay waits for as long as they have a backlog.
-func (f *feeder) roomAt(ctx context.Context, step *db.ReplayStep, destination string) (int, error) {
+func (f *feeder) roomAt(ctx context.Context, step *db.ReplayStep, plan db.Plan) (int, error) {
+	destination := plan.Destination
 	if room, known := f.room[destination]; known {
 		return room, nil
 	}
 	window, policy := laneWindow, f.Destinations[destination]
+	if plan.Batchable {
+		window = maxBatches * BatchSize
+	}
 	if policy.Rate > 0 {
 		window = min(window, int(math.Ceil(float64(policy.Rate))))
 	}

@@ -17,7 +17,7 @@ const (
 	// busyPoll is how soon admission looks again while a backlog is moving.
 	busyPoll = 10 * time.Millisecond
 	// fedPoll is the same when Temporal already has enough to get on with: wellFed deliveries or more, in every lane.
-	fedPoll = 50 * time.Millisecond
+	fedPoll = 30 * time.Millisecond
 	wellFed = 12
 	// batchGap lets a batch fill, so that a steady stream does not become a workflow for every few events.
 	batchGap = 100 * time.Millisecond
