@@ -97,8 +97,9 @@ func up(config string) contestant {
 		t.address = rig.FreeAddress(t)
 		t.prepareHookwell(config, "HOOKWELL_DATABASE_URL="+t.session.newDatabase(t.scope), "HOOKWELL_ADDR="+t.address,
 			"TEMPORAL_ADDRESS="+rig.FreeAddress(t), "HOOKWELL_UI_ADDR="+rig.FreeAddress(t))
-		t.receiver = rig.Spawn(t, t.hookwell.Command("hookwell", "up"))
-		t.receiver.AwaitListening(t.address)
+		t.receiver = rig.Spawn(t, t.hookwell.Command("hookwell", "up", "--json"))
+		// Its ports also open for a moment as it checks them, so only its own word means ready.
+		t.receiver.AwaitLog(`"ingress"`)
 	}}
 }
 
