@@ -68,9 +68,6 @@ func parseURL(url string) (*pgxpool.Config, error) {
 // Close waits for running statements and closes the pool.
 func (s *Store) Close() { s.pool.Close() }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
-
 // IsBadRow reports whether the database refused a statement for the values in it, so that others may still succeed.
 func IsBadRow(err error) bool {
 	return hasClass(err, "22", "23", "54", "P0") // data, constraint, size limit, trigger

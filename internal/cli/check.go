@@ -36,11 +36,7 @@ type checkReport struct {
 }
 
 func (c checkCommand) Run(ctx context.Context, t *Terminal) error {
-	env, err := t.Env(ctx)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(env.ConfigPath)
+	env, cfg, err := t.config(ctx)
 	if err != nil {
 		return err
 	}

@@ -89,6 +89,16 @@ func (t *Terminal) Env(ctx context.Context) (config.Env, error) {
 	return config.LoadEnv(ctx, left)
 }
 
+// config is the environment, and the configuration that it names.
+func (t *Terminal) config(ctx context.Context) (config.Env, *config.Config, error) {
+	env, err := t.Env(ctx)
+	if err != nil {
+		return env, nil, err
+	}
+	cfg, err := config.Load(env.ConfigPath)
+	return env, cfg, err
+}
+
 // Print writes value as one line of JSON under --json, and otherwise has forPeople write it.
 func (t *Terminal) Print(value any, forPeople func(io.Writer)) error {
 	if t.JSON {

@@ -36,11 +36,7 @@ type sent struct {
 }
 
 func (c sendCommand) Run(ctx context.Context, t *Terminal) error {
-	env, err := t.Env(ctx)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(env.ConfigPath)
+	env, cfg, err := t.config(ctx)
 	if err != nil {
 		return err
 	}
