@@ -14,6 +14,10 @@ GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
 PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
+# The linter caches findings by content but with their full paths. A cache that two checkouts share
+# gives one the other's, and misses their nolint comments once that checkout is gone.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
+
 .PHONY: help build dev billing test test-browser test-alerts test-install test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint generate verify dist clean
 
 help: ## List the targets
