@@ -117,7 +117,8 @@ WHERE d.event = ANY (ARRAY[newest.event]) AND d.route = newest.route`
 func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Backlog) Grant) (admitted []Admitted, due bool, err error) {
 	err = s.withConn(ctx, func(conn *pgx.Conn) error {
 		var backlogs []Backlog
-		read := newBatch(begin)
+		// With no statistics yet, the planner would sort a destination's whole history to find its oldest waiting.
+		read := newBatch(begin, `SET LOCAL enable_sort = off`)
 		read.Queue(`SELECT pg_advisory_xact_lock(` + lockAdmission + `, 0)`)
 		eachRow(read.Queue(selectBacklogs, destinations), func(row pgx.Row) error {
 			var b Backlog

@@ -20,13 +20,15 @@ func (l *Ledger) writes() *pgx.Batch {
 		}
 	}
 	queueStandings(batch, changed)
-	queueOperations(batch, l.operations.changed())
-	queueResources(batch, l.resources.changed())
-	queueGates(batch, l.gates.changed())
+	added, altered := l.operations.changed()
+	queueOperations(batch, insertOperations, added)
+	queueOperations(batch, updateOperations, altered)
+	queueResources(batch, slices.Concat(l.resources.changed()))
+	queueGates(batch, slices.Concat(l.gates.changed()))
 	queueAttempts(batch, l.attempts)
 	queueWakes(batch, changed)
 	if len(l.routed) > 0 {
-		queueRouted(batch, l.routed)
+		queueRouted(batch, routeAgain, l.routed)
 	}
 	for _, entry := range l.audits {
 		queueAudit(batch, entry)
@@ -75,18 +77,21 @@ func unlessErased(row string) string {
 		THEN ` + row + `.detail ELSE '' END`
 }
 
-func queueOperations(batch *pgx.Batch, os []*Operation) {
+// The lock settles whether an operation has a row, which spares the probe that an upsert makes.
+const (
+	operationRows = `unnest($1::uuid[], $2::integer[], $3::text[], $4::bigint[], $5::text[], $6::text[],
+		$7::timestamptz[], $8::timestamptz[], $9::timestamptz[], $10::timestamptz[], $11::boolean[]) AS n (id, ` + operationColumns + `)`
+	insertOperations = `INSERT INTO hookwell.operations (id, ` + operationColumns + `) SELECT * FROM ` + operationRows
+	updateOperations = `UPDATE hookwell.operations o SET (` + operationColumns + `) =
+			(n.generation, n.outcome, n.fence, n.owner_key, n.owner_route, n.claimed_at, n.lease_until, n.doubt_since, n.doubt_until, n.attended)
+		FROM ` + operationRows + ` WHERE o.id = ANY (ARRAY[n.id])`
+)
+
+func queueOperations(batch *pgx.Batch, statement string, os []*Operation) {
 	if len(os) == 0 {
 		return
 	}
-	batch.Queue(`
-		INSERT INTO hookwell.operations (id, generation, outcome, fence, owner_key, owner_route, claimed_at, lease_until, doubt_since, doubt_until, attended)
-		SELECT * FROM unnest($1::uuid[], $2::integer[], $3::text[], $4::bigint[], $5::text[], $6::text[],
-			$7::timestamptz[], $8::timestamptz[], $9::timestamptz[], $10::timestamptz[], $11::boolean[])
-		ON CONFLICT (id) DO UPDATE SET
-			(generation, outcome, fence, owner_key, owner_route, claimed_at, lease_until, doubt_since, doubt_until, attended) =
-			(excluded.generation, excluded.outcome, excluded.fence, excluded.owner_key, excluded.owner_route,
-				excluded.claimed_at, excluded.lease_until, excluded.doubt_since, excluded.doubt_until, excluded.attended)`,
+	batch.Queue(statement,
 		column(os, func(o *Operation) nullHash { return nullHash(o.ID) }),
 		column(os, func(o *Operation) int { return o.Generation }),
 		column(os, func(o *Operation) string { return string(o.Outcome) }),

@@ -61,7 +61,7 @@ func (l *Ledger) Delete(events []*Event, operations []event.Hash) {
 		`DELETE FROM hookwell.attempts WHERE event = ANY ($1)`, `DELETE FROM hookwell.deliveries WHERE event = ANY ($1)`,
 		`DELETE FROM hookwell.events WHERE seq = ANY ($1)`)
 	l.last = append(l.last, func(batch *pgx.Batch) {
-		ids := column(operations, func(id event.Hash) nullHash { return nullHash(id) })
+		ids := hashColumn(operations)
 		batch.Queue(`DELETE FROM hookwell.operations WHERE id = ANY ($1)`, ids)
 		batch.Queue(`DELETE FROM hookwell.redos WHERE operation = ANY ($1)`, ids)
 		batch.Queue(`DELETE FROM hookwell.contents WHERE content = ANY ($1) AND event = ANY ($2)`,

@@ -30,17 +30,6 @@ func (r *Record) Status() event.Status {
 	}
 }
 
-// readLedger takes no locks. Nothing that is changed in its ledger is stored.
-func readLedger(ctx context.Context, conn *pgx.Conn, keys []event.Key) (*Ledger, error) {
-	l := newLedger(conn)
-	batch := &pgx.Batch{}
-	eachRow(batch.Queue(`SELECT `+eventColumns+` FROM hookwell.events e WHERE key = ANY ($1)`, keyColumn(keys)), l.scanEvent)
-	eachRow(batch.Queue(selectLedger, keyColumn(keys)), l.scanDelivery)
-	err := conn.SendBatch(ctx, batch).Close()
-	l.sortDeliveries()
-	return l, err
-}
-
 // History is everything on record about one event, but for its bytes.
 type History struct {
 	*Record

@@ -97,11 +97,11 @@ WITH stored AS (
 )
 SELECT array_agg(i) FROM stored`
 
-// A resend of an erased event must not index it again.
+// A resend must not index an erased event again, nor one that routing is about to.
 const insertArrivalRefs = `
 INSERT INTO hookwell.refs
 SELECT unnest($3::uuid[]), e.received_at, e.seq FROM hookwell.events e
-WHERE e.key = $1 AND e.digest = $2 AND (SELECT true FROM hookwell.payloads WHERE event = e.seq) ON CONFLICT DO NOTHING`
+WHERE e.key = $1 AND e.digest = $2 AND e.routing <> 'new' AND (SELECT true FROM hookwell.payloads WHERE event = e.seq) ON CONFLICT DO NOTHING`
 
 // Accept commits arrivals to the inbox, in one statement when none is a repeat.
 // After an error, calling it again with the same arrivals is safe.
@@ -132,7 +132,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
 	for _, a := range firsts {
 		if len(a.Refs) > 0 {
-			batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, column(a.Refs, func(ref event.Hash) nullHash { return nullHash(ref) }))
+			batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, hashColumn(a.Refs))
 		}
 	}
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {

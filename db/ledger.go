@@ -201,23 +201,35 @@ func (l *Ledger) Reroute(e *Event, routed Routed) {
 func (l *Ledger) WantPayload(d *Delivery) { l.payloads = append(l.payloads, d) }
 
 // tracked shares one copy of each row between deliveries, and finds the rows that changed.
-type tracked[Key, Row comparable] map[Key]*struct{ loaded, current Row }
+type tracked[Key, Row comparable] map[Key]*trackedRow[Row]
 
-func (t tracked[Key, Row]) share(key Key, row Row) *Row {
+type trackedRow[Row comparable] struct {
+	loaded, current Row
+	stored          bool
+}
+
+func (t tracked[Key, Row]) share(key Key, blank Row) *Row {
 	if t[key] == nil {
-		t[key] = &struct{ loaded, current Row }{row, row}
+		t[key] = &trackedRow[Row]{loaded: blank, current: blank}
 	}
 	return &t[key].current
 }
 
-func (t tracked[Key, Row]) changed() []*Row {
-	var rows []*Row
+func (t tracked[Key, Row]) load(key Key, row Row) {
+	*t[key] = trackedRow[Row]{loaded: row, current: row, stored: true}
+}
+
+func (t tracked[Key, Row]) changed() (added, altered []*Row) {
 	for _, row := range t {
-		if row.current != row.loaded {
-			rows = append(rows, &row.current)
+		switch {
+		case row.current == row.loaded:
+		case row.stored:
+			altered = append(altered, &row.current)
+		default:
+			added = append(added, &row.current)
 		}
 	}
-	return rows
+	return added, altered
 }
 
 // EachMove visits the deliveries to which this change gives another status.

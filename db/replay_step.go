@@ -105,16 +105,12 @@ func (s *ReplayStep) run(ctx context.Context, step func(*ReplayStep) error) erro
 	if !s.Replay.Terms.Redo {
 		return step(s)
 	}
-	var operations []nullHash
-	for id := range s.Ledger.operations {
-		operations = append(operations, nullHash(id))
-	}
 	read := &pgx.Batch{}
 	eachRow(read.Queue(`
 		SELECT id, coalesce(f.generation, 0), coalesce(f.outcome, ''), coalesce(f.event, 0),
 			(SELECT true FROM hookwell.redos WHERE operation = id AND reason = $3) IS TRUE
 		FROM unnest($2::uuid[]) id LEFT JOIN LATERAL (SELECT * FROM hookwell.replay_operations WHERE replay = $1 AND operation = id OFFSET 0) f ON true`,
-		s.Replay.ID, operations, s.reasonHash()), func(row pgx.Row) error {
+		s.Replay.ID, s.Ledger.shared().operations, s.reasonHash()), func(row pgx.Row) error {
 		var f Frozen
 		var redone bool
 		err := row.Scan((*nullHash)(&f.Operation), &f.Generation, (*string)(&f.Outcome), &f.Event, &redone)

@@ -129,7 +129,7 @@ func (s *Store) RouteNew(ctx context.Context, pass *RoutePass, route func(Event,
 			return err
 		}
 		write := &pgx.Batch{}
-		queueRouted(write, events)
+		queueRouted(write, routeFirst, events)
 		return commit(ctx, conn, write)
 	})
 	if err != nil {
@@ -200,9 +200,8 @@ func quarantineRepeatedContent(ctx context.Context, conn *pgx.Conn, events []*ro
 	return conn.SendBatch(ctx, lookups).Close()
 }
 
-// A replay routes an event again, so a plan may replace an earlier one. What it has attempted stays on record.
 // A delivery whose rule failed is admitted too, so that its event's workflow closes as failed.
-const upsertDeliveries = `
+const insertDeliveries = `
 INSERT INTO hookwell.deliveries (event, route, received_at, tenant, destination, operation, resource, version, state, not_after,
 	shaped, batchable, operation_name, resource_name, detail, status, code, stage, due_at)
 SELECT event, route, received_at, tenant, destination, operation, resource, version::numeric, state, not_after::uuid[],
@@ -213,7 +212,10 @@ SELECT event, route, received_at, tenant, destination, operation, resource, vers
 FROM unnest($1::bigint[], $2::text[], $3::timestamptz[], $4::text[], $5::text[], $6::uuid[], $7::uuid[], $8::text[], $9::uuid[], $10::text[],
 	$11::boolean[], $12::boolean[], $13::text[], $14::text[], $15::text[])
 	AS p (event, route, received_at, tenant, destination, operation, resource, version, state, not_after,
-	shaped, batchable, operation_name, resource_name, failure)
+	shaped, batchable, operation_name, resource_name, failure)`
+
+// A replay routes an event again, so a plan may replace an earlier one. What it has attempted stays on record.
+const upsertDeliveries = insertDeliveries + `
 ON CONFLICT (event, route) DO UPDATE SET
 	(destination, operation, resource, version, state, not_after, shaped, batchable, operation_name, resource_name,
 		detail, status, code, stage, due_at, spent_attempts, spent_time, next_at, changed_at, related, waits_for, batch) =
@@ -222,7 +224,17 @@ ON CONFLICT (event, route) DO UPDATE SET
 		excluded.detail, excluded.status, excluded.code, excluded.stage, now(),
 		0, '0', NULL, now(), NULL, NULL, NULL)`
 
-func queueRouted(batch *pgx.Batch, events []*routedEvent) {
+const insertRefs = `INSERT INTO hookwell.refs SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::bigint[])`
+
+// routingWrites are the statements that store plans and references. A new event has none to look for first.
+type routingWrites struct{ deliveries, refs string }
+
+var (
+	routeFirst = routingWrites{insertDeliveries, insertRefs}
+	routeAgain = routingWrites{upsertDeliveries, insertRefs + ` ON CONFLICT DO NOTHING`}
+)
+
+func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
 	type planned struct {
 		*Event
 		*Plan
@@ -250,7 +262,7 @@ func queueRouted(batch *pgx.Batch, events []*routedEvent) {
 		column(events, func(r *routedEvent) string { return string(r.Routed.Routing) }),
 		column(events, func(r *routedEvent) string { return r.Routed.Reason }))
 	if len(plans) > 0 {
-		batch.Queue(upsertDeliveries,
+		batch.Queue(write.deliveries,
 			column(plans, func(p planned) int64 { return p.Seq }),
 			column(plans, func(p planned) string { return p.Route }),
 			column(plans, func(p planned) time.Time { return p.ReceivedAt }),
@@ -268,7 +280,7 @@ func queueRouted(batch *pgx.Batch, events []*routedEvent) {
 			column(plans, func(p planned) string { return p.Failure }))
 	}
 	if len(refs) > 0 {
-		batch.Queue(`INSERT INTO hookwell.refs SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::bigint[]) ON CONFLICT DO NOTHING`,
+		batch.Queue(write.refs,
 			column(refs, func(r reference) nullHash { return nullHash(r.ref) }),
 			column(refs, func(r reference) time.Time { return r.ReceivedAt }),
 			column(refs, func(r reference) int64 { return r.Seq }))

@@ -189,6 +189,10 @@ type (
 	nullTime = zeronull.Timestamptz
 )
 
+func hashColumn(hashes []event.Hash) []nullHash {
+	return column(hashes, func(h event.Hash) nullHash { return nullHash(h) })
+}
+
 // keyColumn has each key once.
 func keyColumn(keys []event.Key) []string {
 	texts := column(keys, func(k event.Key) string { return string(k) })

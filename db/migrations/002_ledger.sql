@@ -53,7 +53,8 @@ CREATE TABLE hookwell.deliveries (
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 50000);
 
 CREATE INDEX deliveries_waiting ON hookwell.deliveries (destination, batchable, tenant, due_at) WHERE stage = 'waiting';
-CREATE INDEX deliveries_active ON hookwell.deliveries (destination, stage)
+-- Marking the dead entries of a merged list of equal keys takes quadratic time, and here nearly all are equal and soon dead.
+CREATE INDEX deliveries_active ON hookwell.deliveries (destination, stage) WITH (deduplicate_items = off)
     WHERE stage IN ('running', 'batched') AND status IN ('pending', 'processing');
 CREATE INDEX deliveries_admitted ON hookwell.deliveries (due_at) WHERE stage IN ('running', 'batched');
 CREATE INDEX deliveries_blocked ON hookwell.deliveries (waits_for, received_at) WHERE waits_for IS NOT NULL;
