@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -22,6 +21,7 @@ import (
 const (
 	FirstAttempt = "FirstAttempt"
 	Attempt      = "Attempt"
+	BeginBatch   = "BeginBatch"
 	AttemptBatch = "AttemptBatch"
 	Reconcile    = "Reconcile"
 )
@@ -37,12 +37,15 @@ const (
 type Deliveries struct {
 	Engine *delivery.Engine
 	Log    *slog.Logger
+	// BatchEnded is called when a batch has made room for the next.
+	BatchEnded func()
 }
 
 // Register adds the activities to a worker.
 func (a *Deliveries) Register(w worker.ActivityRegistry) {
 	w.RegisterActivityWithOptions(a.firstAttempt, activity.RegisterOptions{Name: FirstAttempt})
 	w.RegisterActivityWithOptions(a.attempt, activity.RegisterOptions{Name: Attempt})
+	w.RegisterActivityWithOptions(a.beginBatch, activity.RegisterOptions{Name: BeginBatch})
 	w.RegisterActivityWithOptions(a.attemptBatch, activity.RegisterOptions{Name: AttemptBatch})
 	w.RegisterActivityWithOptions(a.reconcile, activity.RegisterOptions{Name: Reconcile})
 }
@@ -82,32 +85,6 @@ func (a *Deliveries) attempt(ctx context.Context, in AttemptInput) (event.Progre
 	return p, temporal.NewApplicationErrorWithOptions(message, string(p.Status), temporal.ApplicationErrorOptions{
 		NextRetryDelay: p.Wait, Category: temporal.ApplicationErrorCategoryBenign,
 	})
-}
-
-// BatchInput is deliveries to one destination.
-type BatchInput struct {
-	Deliveries []event.Ref `json:"deliveries"`
-	// Width is how many are claimed and sent at once. None waits for its turn under a lease.
-	Width int `json:"width"`
-}
-
-// BatchResult counts a batch's deliveries by status. The unfinished get workflows of their own.
-type BatchResult map[event.Status]int
-
-func (a *Deliveries) attemptBatch(ctx context.Context, in BatchInput) (BatchResult, error) {
-	beat := newHeartbeat()
-	defer beat.Stop()
-	result := BatchResult{}
-	for refs := range slices.Chunk(in.Deliveries, in.Width) {
-		progress, err := a.advance(ctx, beat.C, refs...)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range progress {
-			result[p.Status]++
-		}
-	}
-	return result, nil
 }
 
 // ReconcileInput is a signal's decision about an event.

@@ -34,3 +34,7 @@ FROM bench.history($1, $2);
 
 INSERT INTO hookwell.contents (content, event)
 SELECT md5('content' || seq)::uuid, seq FROM bench.history($1, $2) WHERE source = 'github';
+
+INSERT INTO hookwell.kinds (day, source, type, secret, destination)
+SELECT DISTINCT date_trunc('day', received_at, 'UTC'), source, type, secret, CASE routing WHEN 'routed' THEN destination ELSE '' END
+FROM bench.history($1, $2);

@@ -25,6 +25,8 @@ type Backlog struct {
 	// Unclaimed deliveries are admitted and not yet being sent. InFlight ones are being sent.
 	Unclaimed int
 	InFlight  int
+	// Full means that this is a lane for batches, and that enough is due to fill one.
+	Full bool
 	// Unrouted means that events are waiting to be routed, for this lane or any other.
 	Unrouted bool
 }
@@ -65,6 +67,8 @@ const CheckAfter = 15 * time.Second
 
 const selectBacklogs = `
 SELECT name, batch, now(), g.paused IS TRUE, g.probe_at, coalesce(g.ramp, 0), g.slot_at, active.*,
+	batch AND (SELECT true FROM hookwell.deliveries WHERE stage = 'waiting' AND destination = name AND batchable AND due_at <= now()
+		ORDER BY tenant, due_at OFFSET $2::integer - 1 LIMIT 1) IS TRUE,
 	(SELECT true FROM hookwell.events WHERE routing = 'new' ORDER BY source, account, seq LIMIT 1) IS TRUE
 FROM unnest($1::text[]) name CROSS JOIN (VALUES (false), (true)) lane (batch)
 CROSS JOIN LATERAL (
@@ -89,41 +93,41 @@ WITH RECURSIVE round (tenant) AS (
 	SELECT tenant FROM round OFFSET 1 LIMIT $4
 ), picked AS (
 	SELECT due.* FROM tenants t, LATERAL (
-		SELECT event, route FROM hookwell.deliveries
+		SELECT ctid FROM hookwell.deliveries
 		WHERE stage = 'waiting' AND destination = $1 AND batchable = $2 AND tenant = t.tenant AND due_at <= now()
 		ORDER BY tenant, due_at LIMIT $4 / (SELECT count(*) FROM tenants) FOR UPDATE SKIP LOCKED) due
 ), admitted AS (
 	UPDATE hookwell.deliveries d SET stage = CASE WHEN $2 THEN 'batched' ELSE 'running' END, batch = coalesce($5, batch),
 		admitted_at = now(), due_at = now() + $6, waits_for = NULL
-	FROM picked p WHERE d.event = ANY (ARRAY[p.event]) AND d.route = p.route
-	RETURNING d.*
+	WHERE ctid = ANY (ARRAY(SELECT * FROM picked))
+	RETURNING event, route, destination, status, stage, batch, received_at, admitted_at
 )
 SELECT ` + admittedColumns + `, (SELECT CASE WHEN count(*) = $4 THEN max(tenant) ELSE '' END FROM tenants)
 FROM admitted d, LATERAL (SELECT * FROM hookwell.events WHERE seq = d.event OFFSET 0) e`
 
-// The inner limit keeps this from reading a destination's whole history. A resource with no version keeps its place,
+// The inner limit keeps this from reading a destination's whole backlog. A resource with no version keeps its place,
 // since nothing else says which of its events is the later.
 const promoteNewest = `
 UPDATE hookwell.deliveries d SET due_at = 'epoch'
-FROM (SELECT event, route FROM hookwell.deliveries
-	WHERE destination = $1 AND received_at >= (
-			SELECT min(received_at) FROM (SELECT received_at FROM hookwell.deliveries WHERE destination = $1 ORDER BY received_at DESC LIMIT 1000) latest)
-		AND stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND (resource IS NULL OR version IS NOT NULL)
-	ORDER BY received_at DESC LIMIT 1 FOR UPDATE SKIP LOCKED) newest
+FROM (SELECT d.event, d.route FROM (
+		SELECT event, route FROM hookwell.deliveries i WHERE ` + byStatus + ` AND status = 'pending' AND destination = $1
+		ORDER BY received_at DESC LIMIT 1000) latest,
+	LATERAL (SELECT event, route FROM hookwell.deliveries WHERE event = latest.event AND route = latest.route
+		AND (stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND (resource IS NULL OR version IS NOT NULL)) IS TRUE
+		FOR UPDATE SKIP LOCKED) d LIMIT 1) newest
 WHERE d.event = ANY (ARRAY[newest.event]) AND d.route = newest.route`
 
 // Admit hands waiting deliveries of these destinations to workflows, as many in each lane as grant allows.
 // It also reports whether any lane had something due. Replicas take turns, so a limit holds across them.
-func (s *Store) Admit(ctx context.Context, destinations []string, grant func(Backlog) Grant) (admitted []Admitted, due bool, err error) {
+func (s *Store) Admit(ctx context.Context, destinations []string, batchSize int, grant func(Backlog) Grant) (admitted []Admitted, due bool, err error) {
 	err = s.withConn(ctx, func(conn *pgx.Conn) error {
 		var backlogs []Backlog
-		// With no statistics yet, the planner would sort a destination's whole history to find its oldest waiting.
-		read := newBatch(begin, `SET LOCAL enable_sort = off`)
+		read := newBatch(begin)
 		read.Queue(`SELECT pg_advisory_xact_lock(` + lockAdmission + `, 0)`)
-		eachRow(read.Queue(selectBacklogs, destinations), func(row pgx.Row) error {
+		eachRow(read.Queue(selectBacklogs, destinations, batchSize), func(row pgx.Row) error {
 			var b Backlog
 			err := row.Scan(&b.Destination, &b.Batch, &b.Now, &b.Gate.Paused, (*nullTime)(&b.Gate.ProbeAt), &b.Gate.Ramp,
-				(*nullTime)(&b.Gate.SlotAt), &b.Unclaimed, &b.InFlight, &b.Unrouted)
+				(*nullTime)(&b.Gate.SlotAt), &b.Unclaimed, &b.InFlight, &b.Full, &b.Unrouted)
 			backlogs = append(backlogs, b)
 			return err
 		})

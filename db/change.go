@@ -47,7 +47,7 @@ const (
 
 const countInFlight = `
 SELECT name, (SELECT count(*) FROM hookwell.deliveries
-	WHERE destination = name AND stage IN ('running', 'batched') AND status IN ('pending', 'processing') AND (status = 'processing') IS TRUE)
+	WHERE destination = name AND stage IN ('running', 'batched') AND status = 'processing')
 FROM unnest($1::text[]) name`
 
 func changeLedger(ctx context.Context, conn *pgx.Conn, first *pgx.Batch, scope Scope, change func(*Ledger) error) error {

@@ -26,8 +26,10 @@ type Unfinished struct {
 	Destination string
 	Status      event.Status
 	Count       int64
-	// Since is when the one that has had the status longest got it, and ReceivedAt when the oldest event came.
-	Since, ReceivedAt time.Time
+	// ReceivedAt is when the oldest event came.
+	ReceivedAt time.Time
+	// PendingSince is when the one that has been pending longest became so.
+	PendingSince zeronull.Timestamptz
 }
 
 // GateFigures is a destination's flow control.
@@ -53,9 +55,13 @@ type Unrouted struct {
 func (s *Store) Figures(ctx context.Context, sources []string) (Figures, error) {
 	var f Figures
 	batch := newBatch()
-	// OFFSET 0 keeps the planner to the partial indexes, and off those that would save it a sort.
-	collect(batch.Queue(`SELECT destination, status, count(*), min(changed_at), min(received_at)
-		FROM (SELECT destination, status, changed_at, received_at FROM hookwell.deliveries i WHERE `+isUnfinished+` OFFSET 0) d GROUP BY 1, 2`), &f.Unfinished)
+	// Only pending needs more than the index holds, and it is dead and failed that pile up over the years.
+	collect(batch.Queue(`
+		SELECT destination, status, count(*), min(received_at), NULL FROM hookwell.deliveries i
+		WHERE `+byStatus+` AND status IN ('processing', 'retry', 'unknown', 'dead', 'failed') GROUP BY 2, 1
+		UNION ALL SELECT destination, status, count(*), min(received_at), min(changed_at) FROM hookwell.deliveries i
+		WHERE `+byStatus+` AND status = 'pending' GROUP BY 2, 1`), &f.Unfinished)
+	// OFFSET 0 keeps the planner to the partial index, and off those that would save it a sort.
 	collect(batch.Queue(`SELECT source, count(*), min(received_at), max(received_at)
 		FROM (SELECT source, received_at FROM hookwell.events WHERE routing = 'new' OFFSET 0) e GROUP BY 1`), &f.Unrouted)
 	collect(batch.Queue(`SELECT name, (SELECT received_at FROM hookwell.events WHERE source = ANY (ARRAY[name]) AND routing <> 'new'

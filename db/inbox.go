@@ -130,11 +130,16 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return a.Headers }),
 		offsets, bodies, // last, or the driver would copy them again to make room for what follows
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
+	setAside := kinds{}
 	for _, a := range firsts {
+		if a.Routing != RoutingNew {
+			setAside.note(&a.Event, nil)
+		}
 		if len(a.Refs) > 0 {
 			batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, hashColumn(a.Refs))
 		}
 	}
+	setAside.queue(batch)
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("store events: %w", err)
 	}

@@ -143,7 +143,7 @@ func TestAFloodDelaysNoOtherTenant(t *testing.T) {
 	must(t, err)
 	var after string
 	for range 3 {
-		admitted, _, err := store.Admit(t.Context(), []string{"d"}, func(db.Backlog) db.Grant { return db.Grant{Room: 2, After: &after} })
+		admitted, _, err := store.Admit(t.Context(), []string{"d"}, 2, func(db.Backlog) db.Grant { return db.Grant{Room: 2, After: &after} })
 		must(t, err)
 		for _, a := range admitted {
 			served[a.Account]++

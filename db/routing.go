@@ -245,7 +245,9 @@ func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
 	}
 	var plans []planned
 	var refs []reference
+	seen := kinds{}
 	for _, r := range events {
+		seen.note(&r.Event, r.Plans)
 		for i := range r.Plans {
 			plans = append(plans, planned{&r.Event, &r.Plans[i]})
 		}
@@ -261,6 +263,7 @@ func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
 		column(events, func(r *routedEvent) int64 { return r.Seq }),
 		column(events, func(r *routedEvent) string { return string(r.Routed.Routing) }),
 		column(events, func(r *routedEvent) string { return r.Routed.Reason }))
+	seen.queue(batch)
 	if len(plans) > 0 {
 		batch.Queue(write.deliveries,
 			column(plans, func(p planned) int64 { return p.Seq }),

@@ -87,7 +87,9 @@ type searchQuery struct {
 	after Position
 	limit string
 	walk  walk
-	args  []any
+	// span narrows the walk, where it is set.
+	span struct{ since, until time.Time }
+	args []any
 }
 
 func (q *searchQuery) arg(value any, sqlType string) string {
@@ -104,11 +106,11 @@ func (q *searchQuery) statement() string {
 		return columns + `(SELECT * FROM hookwell.events WHERE key = ` + q.text(string(q.Key)) + ` OFFSET 0) e WHERE ` + match + q.window("e") + q.beyondTie()
 	}
 	w := q.walk
-	if w.column == "" {
+	if w.columns == nil {
 		return columns + `hookwell.events e WHERE ` + match + q.window("e") + q.beyondTie() + ` ORDER BY received_at DESC, seq DESC LIMIT ` + q.limit
 	}
 	// WITH TIES leaves the order within a moment to the outer query, so that this one sorts nothing.
-	found := `SELECT found.* FROM (` + w.values() + `) v (value), LATERAL (
+	found := `SELECT found.* FROM (` + w.values() + `) v ` + w.names() + `, LATERAL (
 		SELECT e.* FROM ` + w.table.from + w.table.toEvent + ` WHERE ` + q.along(w) + ` AND ` + match + q.beyondTie() + w.oncePerEvent() + `
 		ORDER BY ` + w.order() + ` FETCH FIRST ` + q.limit + ` ROWS WITH TIES) found`
 	if q.Ref.IsZero() && q.Destination == "" && (q.Status == "" || q.Status == event.Pending) {
@@ -123,16 +125,25 @@ func (q *searchQuery) typePattern() string {
 	return q.text(strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`, `*`, `%`).Replace(q.Type))
 }
 
-// conditions is the whole filter but for time. IS TRUE keeps the planner from walking another index for it.
-func (q *searchQuery) conditions() string {
+// naming is the part of the filter that events and kinds both answer.
+func (q *searchQuery) naming(table string) string {
 	all := []string{"true"}
-	for _, c := range [][2]string{{"source", q.Source}, {"account", q.Account}, {"secret", q.Secret}} {
+	for _, c := range [][2]string{{"source", q.Source}, {"secret", q.Secret}} {
 		if c[1] != "" {
-			all = append(all, `e.`+c[0]+` = `+q.text(c[1]))
+			all = append(all, table+`.`+c[0]+` = `+q.text(c[1]))
 		}
 	}
 	if q.Type != "" {
-		all = append(all, `e.type LIKE `+q.typePattern())
+		all = append(all, table+`.type LIKE `+q.typePattern())
+	}
+	return strings.Join(all, " AND ")
+}
+
+// conditions is the whole filter but for time. IS TRUE keeps the planner from walking another index for it.
+func (q *searchQuery) conditions() string {
+	all := []string{q.naming("e")}
+	if q.Account != "" {
+		all = append(all, `e.account = `+q.text(q.Account))
 	}
 	if !q.Ref.IsZero() {
 		all = append(all, `(SELECT true FROM hookwell.refs WHERE ref = `+q.arg(nullHash(q.Ref), "uuid")+` AND received_at = e.received_at AND event = e.seq)`)
@@ -157,20 +168,21 @@ func statusOf(ranked, deliveries string) string {
 		ELSE e.routing END`
 }
 
-func precedence() []string {
-	return column(event.Statuses(), func(s event.Status) string { return string(s) })
+func precedence() []string { return statusColumn(event.Statuses()) }
+
+func statusColumn(statuses []event.Status) []string {
+	return column(statuses, func(s event.Status) string { return string(s) })
 }
 
-func (q *searchQuery) window(table string) (sql string) {
-	bound := func(operator string, at time.Time) {
-		if !at.IsZero() {
-			sql += ` AND ` + table + `.received_at ` + operator + ` ` + q.arg(at, "timestamptz")
-		}
+func (q *searchQuery) window(table string) string {
+	return q.bound(table, ">=", q.Since) + q.bound(table, "<", q.Until) + q.bound(table, "<=", q.after.ReceivedAt)
+}
+
+func (q *searchQuery) bound(table, operator string, at time.Time) string {
+	if at.IsZero() {
+		return ""
 	}
-	bound(">=", q.Since)
-	bound("<", q.Until)
-	bound("<=", q.after.ReceivedAt)
-	return sql
+	return ` AND ` + table + `.received_at ` + operator + ` ` + q.arg(at, "timestamptz")
 }
 
 // beyondTie leaves out the events of the cursor's own moment that the last page had.

@@ -2,6 +2,7 @@ package db
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -9,11 +10,12 @@ import (
 	"github.com/hookwell/hookwell/internal/event"
 )
 
-// walk is a way through the inbox, newest first: an index on (column, received_at), once for each of some values.
+// walk is a way through the inbox, newest first: an index on (columns, received_at), once for each of some values.
 // The zero walk goes by time alone.
 type walk struct {
-	table           indexed
-	column, partial string
+	table   indexed
+	columns []string
+	partial string
 	// values writes a query for them.
 	values func() string
 }
@@ -22,9 +24,10 @@ type walk struct {
 type indexed struct{ from, toEvent string }
 
 const (
-	joinEvent    = `, LATERAL (SELECT * FROM hookwell.events WHERE seq = i.event OFFSET 0) e`
-	isRouted     = `i.routing <> 'new'`
-	isUnfinished = `i.status IN ('pending', 'processing', 'retry', 'unknown', 'quarantined', 'dead', 'failed')`
+	joinEvent = `, LATERAL (SELECT * FROM hookwell.events WHERE seq = i.event OFFSET 0) e`
+	isRouted  = `i.routing <> 'new'`
+	// byStatus lets a statement use the index deliveries_by_status.
+	byStatus = `i.event > 0`
 	// probeRows is how far each index is counted to find the narrowest. Past it, they are taken in the order of walks.
 	probeRows = "5000"
 )
@@ -35,19 +38,28 @@ var (
 	viaRefs       = indexed{`hookwell.refs i`, joinEvent}
 )
 
-// along uses ANY because, unlike =, it keeps the column in the sort order, which then only its own index can give.
-func (q *searchQuery) along(w walk) string {
-	return `i.` + w.column + ` = ANY (ARRAY[v.value]) AND ` + w.partial + q.window("i")
+// each writes format for every column, in place of %.
+func (w walk) each(format, separator string) string {
+	return strings.Join(column(w.columns, func(name string) string { return strings.ReplaceAll(format, "%", name) }), separator)
 }
 
-func (w walk) order() string { return `i.` + w.column + ` DESC, i.received_at DESC` }
+func (w walk) names() string { return `(` + w.each(`%`, `, `) + `)` }
+
+// along uses ANY because, unlike =, it keeps the first column in the sort order, which then only its own index can give.
+func (q *searchQuery) along(w walk) string {
+	first, rest := w.columns[0], walk{columns: w.columns[1:]}
+	return `i.` + first + ` = ANY (ARRAY[v.` + first + `]) AND ` + rest.each(`i.% = v.% AND `, ``) + w.partial +
+		q.window("i") + q.bound("i", ">=", q.span.since) + q.bound("i", "<", q.span.until)
+}
+
+func (w walk) order() string { return w.each(`i.% DESC, `, ``) + `i.received_at DESC` }
 
 // oncePerEvent keeps an event with several deliveries from taking several places in a page.
 func (w walk) oncePerEvent() string {
 	if w.table != viaDeliveries {
 		return ""
 	}
-	return ` AND (i.route = (SELECT min(route) ` + deliveriesOfEvent + ` WHERE d.` + w.column + ` = v.value)) IS TRUE`
+	return ` AND (i.route = (SELECT min(route) ` + deliveriesOfEvent + ` WHERE ` + w.each(`d.% = v.%`, ` AND `) + `)) IS TRUE`
 }
 
 // queueChoice sets q.walk, once the batch has run.
@@ -59,9 +71,10 @@ func (q *searchQuery) queueChoice(batch *pgx.Batch) {
 	if len(walks) < 2 || q.Key != "" {
 		return
 	}
+	q.queueSpan(batch)
 	fewest := math.MaxInt
 	for _, w := range walks {
-		probe := `SELECT count(*) FROM (SELECT FROM (` + w.values() + `) v (value), LATERAL (
+		probe := `SELECT count(*) FROM (SELECT FROM (` + w.values() + `) v ` + w.names() + `, LATERAL (
 			SELECT FROM ` + w.table.from + ` WHERE ` + q.along(w) + ` ORDER BY ` + w.order() + ` LIMIT ` + probeRows + `) one LIMIT ` + probeRows + `) found`
 		batch.Queue(probe, q.args...).QueryRow(func(row pgx.Row) error {
 			var rows int
@@ -79,31 +92,50 @@ func (q *searchQuery) queueChoice(batch *pgx.Batch) {
 func (q *searchQuery) walks() (walks []walk) {
 	add := func(applies bool, table indexed, column, partial string, values func() string) {
 		if applies {
-			walks = append(walks, walk{table, column, partial, values})
+			walks = append(walks, walk{table, strings.Split(column, ", "), partial, values})
 		}
 	}
 	one := func(value string) func() string { return func() string { return `SELECT ` + q.text(value) } }
 	setAside, glob := q.Status == event.Ignored || q.Status == event.Quarantined, strings.Contains(q.Type, "*")
+	unfinished := !setAside && q.Status != "" && q.Status != event.Processed
 
 	add(!q.Ref.IsZero(), viaRefs, "ref", "true", func() string { return `SELECT ` + q.arg(nullHash(q.Ref), "uuid") })
 	add(setAside, viaEvents, "routing", `i.routing IN ('ignored', 'quarantined')`, one(string(q.Status)))
-	add(!setAside && q.Status != "" && q.Status != event.Processed, viaDeliveries, "status", isUnfinished, one(string(q.Status)))
+	add(unfinished, viaDeliveries, "status, destination", byStatus, q.statusesAtDestinations)
 	add(q.Account != "" && q.Account != event.DefaultAccount, viaEvents, "account", isRouted+` AND i.account <> 'default'`, one(q.Account))
 	add(q.Type != "" && !glob, viaEvents, "type", isRouted, one(q.Type))
 	add(glob, viaEvents, "type", isRouted, func() string { return distinct("events", "type", isRouted) + ` AND value LIKE ` + q.typePattern() })
 	add(q.Secret != "", viaEvents, "secret", isRouted, one(q.Secret))
-	add(q.Destination != "", viaDeliveries, "destination", "true", one(q.Destination))
 	add(q.Account == event.DefaultAccount, viaEvents, "source", isRouted, q.sourcesWithDefaultAccount)
 	add(q.Source != "" && q.Account != event.DefaultAccount, viaEvents, "source", isRouted, one(q.Source))
-	add(q.Status == event.Processed && q.Destination == "", viaDeliveries, "destination", "true",
-		func() string { return distinct("deliveries", "destination", "true") })
+	add(!unfinished && (q.Destination != "" || q.Status == event.Processed), viaDeliveries, "status, destination", byStatus, q.statusesAtDestinations)
 	return walks
 }
 
-// sourcesWithDefaultAccount makes up for that account's having no index. In a key, "0" follows "/".
+// statusesAtDestinations selects the pairs of which each event of the filter has at least one.
+func (q *searchQuery) statusesAtDestinations() string {
+	statuses := event.DeliveryStatuses()
+	if q.Status == event.Processed {
+		statuses = slices.DeleteFunc(statuses, func(s event.Status) bool { return !s.Finished() })
+	} else if q.Status != event.Quarantined && slices.Contains(statuses, q.Status) {
+		statuses = []event.Status{q.Status}
+	}
+	destinations := distinct("deliveries", "destination", byStatus+` AND i.status = s.status`)
+	if q.Destination != "" {
+		destinations = `SELECT ` + q.text(q.Destination)
+	}
+	return `SELECT * FROM unnest(` + q.arg(statusColumn(statuses), "text[]") + `) s (status), LATERAL (` + destinations + `) d`
+}
+
+// sourcesWithDefaultAccount makes up for that account's having no index.
 func (q *searchQuery) sourcesWithDefaultAccount() string {
-	return distinct("events", "source", isRouted) + ` AND ` + q.text(q.Source) + ` IN ('', value)
-		AND (SELECT key FROM hookwell.events WHERE key > value || '/default/' ORDER BY key LIMIT 1) < value || '/default0'`
+	return distinct("events", "source", isRouted) + ` AND ` + q.text(q.Source) + ` IN ('', value) AND ` + hasAccount("value", `'default'`)
+}
+
+// hasAccount is whether a source has any event of an account. In a key, "0" follows "/".
+func hasAccount(source, account string) string {
+	prefix := source + ` || '/' || ` + account
+	return `(SELECT key FROM hookwell.events i WHERE key > ` + prefix + ` || '/' ORDER BY key LIMIT 1) < ` + prefix + ` || '0'`
 }
 
 // distinct selects a column's values, as value, by hopping through its index. It ends in a WHERE clause.

@@ -7,9 +7,15 @@ import (
 )
 
 // Batch makes the first attempt for many events. Any that does not finish goes back to the inbox, and gets a workflow of its own.
+// As for one event, an ordinary activity follows the local one only if that is slow or fails.
 func Batch(ctx workflow.Context, input activities.BatchInput) (activities.BatchResult, error) {
-	ctx = workflow.WithActivityOptions(ctx, attemptOptions("First attempts"))
+	const summary = "First attempts"
+	ctx = workflow.WithLocalActivityOptions(ctx, firstAttemptOptions(summary))
+	ctx = workflow.WithActivityOptions(ctx, attemptOptions(summary))
 	var result activities.BatchResult
+	if workflow.ExecuteLocalActivity(ctx, activities.BeginBatch, input).Get(ctx, &result) == nil && result != nil {
+		return result, nil
+	}
 	err := workflow.ExecuteActivity(ctx, activities.AttemptBatch, input).Get(ctx, &result)
 	return result, err
 }

@@ -145,7 +145,7 @@ func (d *delivery) awaitPerson(ctx workflow.Context) error {
 // attemptFirst needs no task of its own, which makes the usual event less than half the work for Temporal.
 // If it fails, attemptUntilNews takes over.
 func (d *delivery) attemptFirst(ctx workflow.Context) {
-	ctx = workflow.WithLocalActivityOptions(ctx, firstAttemptOptions(d.Route))
+	ctx = workflow.WithLocalActivityOptions(ctx, firstAttemptOptions("Deliver "+d.Route))
 	var progress event.Progress
 	if workflow.ExecuteLocalActivity(ctx, activities.FirstAttempt, d.Ref).Get(ctx, &progress) == nil {
 		d.Progress = progress

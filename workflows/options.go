@@ -15,9 +15,9 @@ func untilItWorks() *temporal.RetryPolicy {
 	return &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: 5 * time.Second}
 }
 
-func firstAttemptOptions(route string) workflow.LocalActivityOptions {
+func firstAttemptOptions(summary string) workflow.LocalActivityOptions {
 	return workflow.LocalActivityOptions{
-		Summary:             "Deliver " + route,
+		Summary:             summary,
 		StartToCloseTimeout: 2 * activities.FirstAttemptPatience,
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: 1},
 	}

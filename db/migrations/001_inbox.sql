@@ -69,6 +69,17 @@ CREATE TABLE hookwell.refs (
 );
 CREATE INDEX refs_by_event ON hookwell.refs (event);
 
+-- What came together on each day, for searches with several filters. The destination is empty where there was none.
+-- Nothing is unique here, so that no writer waits for another: a row written twice changes no answer.
+CREATE TABLE hookwell.kinds (
+    day         timestamptz NOT NULL,
+    source      text COLLATE "C" NOT NULL,
+    type        text COLLATE "C" NOT NULL,
+    secret      text COLLATE "C" NOT NULL,
+    destination text COLLATE "C" NOT NULL
+);
+CREATE INDEX kinds_by_day ON hookwell.kinds (day, source, type, secret, destination);
+
 -- lz4 takes a third of the time of the default, but not every build of PostgreSQL has it.
 -- +goose StatementBegin
 DO $$ BEGIN

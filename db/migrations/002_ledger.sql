@@ -58,9 +58,9 @@ CREATE INDEX deliveries_active ON hookwell.deliveries (destination, stage) WITH 
     WHERE stage IN ('running', 'batched') AND status IN ('pending', 'processing');
 CREATE INDEX deliveries_admitted ON hookwell.deliveries (due_at) WHERE stage IN ('running', 'batched');
 CREATE INDEX deliveries_blocked ON hookwell.deliveries (waits_for, received_at) WHERE waits_for IS NOT NULL;
-CREATE INDEX deliveries_unfinished ON hookwell.deliveries (status, received_at)
-    WHERE status IN ('pending', 'processing', 'retry', 'unknown', 'quarantined', 'dead', 'failed');
-CREATE INDEX deliveries_by_destination ON hookwell.deliveries (destination, received_at);
+-- For people's searches. The predicate is always true: only a statement that repeats it can use this index, so a planner
+-- with no statistics cannot take it for admission, and read a destination's whole backlog to find a few rows.
+CREATE INDEX deliveries_by_status ON hookwell.deliveries (status, destination, received_at) WHERE event > 0;
 
 -- The ledger: one row a business operation, from its first claim on. It holds hashes only.
 CREATE TABLE hookwell.operations (

@@ -23,6 +23,8 @@ INSERT INTO hookwell.deliveries (event, route, received_at, tenant, destination,
 SELECT seq, route, received_at, '', pick('app', 'mail'), false, false,
 	pick('pending', 'processing', 'retry', 'unknown', 'dead', 'failed', 'delivered', 'delivered', 'stale', 'duplicate', 'discarded'), 'waiting', now()
 FROM hookwell.events, unnest('{a,b}'::text[]) route WHERE routing = 'routed' AND (route = 'a' OR seq %% 2 = 0);
+INSERT INTO hookwell.kinds SELECT DISTINCT date_trunc('day', e.received_at, 'UTC'), source, type, secret, coalesce(destination, '')
+FROM hookwell.events e LEFT JOIN hookwell.deliveries ON event = seq WHERE routing <> 'new';
 INSERT INTO hookwell.refs SELECT '%s', received_at, seq FROM hookwell.events WHERE id::int %% 7 = 0`
 
 func (d *desk) list(filter Filter, limit int) (events []Event) {

@@ -89,7 +89,7 @@ func destinationStatuses(cfg *config.Config, figures db.Figures) []DestinationSt
 		d.Name, d.Breaker = f.Destination, BreakerClosed
 		switch f.Status {
 		case event.Pending:
-			d.Pending, d.OldestPending = f.Count, f.Since.UTC()
+			d.Pending, d.OldestPending = f.Count, time.Time(f.PendingSince).UTC()
 		case event.Processing:
 			d.Processing = f.Count
 		case event.Retry:

@@ -145,7 +145,7 @@ func (b *bed) receive(id, body string) event.Ref {
 // admit takes whatever is due, or with limited only what the dispatcher would.
 func (b *bed) admit(limited bool) []db.Admitted {
 	b.Helper()
-	admitted, _, err := b.store.Admit(b.Context(), slices.Collect(maps.Keys(b.cfg.Destinations)), func(backlog db.Backlog) db.Grant {
+	admitted, _, err := b.store.Admit(b.Context(), slices.Collect(maps.Keys(b.cfg.Destinations)), delivery.BatchSize, func(backlog db.Backlog) db.Grant {
 		if limited {
 			return db.Grant{Room: delivery.Room(backlog, b.cfg.Destinations[backlog.Destination]), After: new("")}
 		}

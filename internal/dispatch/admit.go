@@ -63,7 +63,7 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 		return pace{rest: busyPoll}, nil
 	}
 	setup, poll := a.setup.Load(), fedPoll
-	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), func(b db.Backlog) db.Grant {
+	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), delivery.BatchSize, func(b db.Backlog) db.Grant {
 		if b.Unclaimed < wellFed {
 			poll = busyPoll
 		}
@@ -96,14 +96,14 @@ func (a *admitter) grant(b db.Backlog, room int) db.Grant {
 	l := a.lanes[b.Lane]
 	grant := db.Grant{Room: room, After: &l.lastTenant}
 	switch {
-	// Unrouted events are all that a worker can see of a burst at the door.
-	case a.assisting && (b.Batch || b.Unrouted || b.Gate.Open()):
-		grant.Room = 0
-	case a.assisting:
-	case b.Batch && time.Now().Before(l.nextBatch):
+	case b.Batch && !a.takesBatch(b, l):
 		grant.Room = 0
 	case b.Batch:
 		grant.Workflow = "batch:" + b.Destination + ":" + rand.Text()
+	// Unrouted events are all that a worker can see of a burst at the door.
+	case a.assisting && (b.Unrouted || b.Gate.Open()):
+		grant.Room = 0
+	case a.assisting:
 	case b.Unclaimed >= wellFed:
 		grant.Room = 0 // a worker will start them for less
 	case a.burst.yielding():
@@ -115,6 +115,14 @@ func (a *admitter) grant(b db.Backlog, room int) db.Grant {
 		grant.Newest = l.probes%2 == 1
 	}
 	return grant
+}
+
+// takesBatch leaves full batches to the workers once one is under way, and all others to the receivers.
+func (a *admitter) takesBatch(b db.Backlog, l *lane) bool {
+	if a.assisting {
+		return b.Full && !b.Gate.Open()
+	}
+	return time.Now().After(l.nextBatch) && (!b.Full || b.Unclaimed+b.InFlight == 0)
 }
 
 // start puts deliveries back in the inbox if Temporal does not take them. Should that fail too, the sweep finds them.

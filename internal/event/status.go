@@ -35,6 +35,11 @@ func Statuses() []Status {
 	return []Status{Quarantined, Unknown, Processing, Retry, Pending, Dead, Failed, Ignored, Processed}
 }
 
+// DeliveryStatuses lists a delivery's statuses.
+func DeliveryStatuses() []Status {
+	return []Status{Quarantined, Unknown, Processing, Retry, Pending, Dead, Failed, Delivered, Duplicate, Stale, Discarded}
+}
+
 // Overall is the status of an event whose deliveries have these statuses.
 func Overall(deliveries []Status) Status {
 	for _, status := range Statuses() {

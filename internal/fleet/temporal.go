@@ -24,6 +24,8 @@ func newTemporalClient(env config.Env, log *slog.Logger) (client.Client, error) 
 	}
 	options.HostPort, options.Namespace = env.TemporalAddress, env.TemporalNamespace
 	options.Logger = temporallog.NewStructuredLogger(slog.New(warningsOnly{log.Handler()}))
+	// Messages hold little but keys, and compressing each costs both ends more than sending it.
+	options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{}
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, 2*time.Second
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions,

@@ -113,7 +113,7 @@ func (w *worker) newPoller(fatal chan<- error) temporalworker.Worker {
 		OnFatalError:                 func(err error) { fatal <- err },
 	})
 	workflows.Register(poller)
-	(&activities.Deliveries{Engine: w.engine, Log: w.log}).Register(poller)
+	(&activities.Deliveries{Engine: w.engine, Log: w.log, BatchEnded: w.dispatcher.RoomMade}).Register(poller)
 	(&activities.Backfills{Engine: w.backfills, Log: w.log}).Register(poller)
 	(&activities.Upkeep{Store: w.store, Log: w.log, Current: w.configuration}).Register(poller)
 	return poller

@@ -1,0 +1,48 @@
+package activities
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hookwell/hookwell/internal/event"
+)
+
+// BatchInput is deliveries to one destination.
+type BatchInput struct {
+	Deliveries []event.Ref `json:"deliveries"`
+	// Width is how many are claimed and sent at once. None waits for its turn under a lease.
+	Width int `json:"width"`
+}
+
+// BatchResult counts a batch's deliveries by status. The unfinished get workflows of their own.
+type BatchResult map[event.Status]int
+
+// beginBatch is to attemptBatch as firstAttempt is to attempt. It has no result if the batch outlasts its patience.
+func (a *Deliveries) beginBatch(ctx context.Context, in BatchInput) (BatchResult, error) {
+	ctx, cancel := context.WithTimeout(ctx, FirstAttemptPatience)
+	defer cancel()
+	result, _ := a.advanceBatch(ctx, nil, in) // the ordinary activity reports the error
+	return result, nil
+}
+
+func (a *Deliveries) attemptBatch(ctx context.Context, in BatchInput) (BatchResult, error) {
+	beat := newHeartbeat()
+	defer beat.Stop()
+	return a.advanceBatch(ctx, beat.C, in)
+}
+
+func (a *Deliveries) advanceBatch(ctx context.Context, beat <-chan time.Time, in BatchInput) (BatchResult, error) {
+	result := BatchResult{}
+	for refs := range slices.Chunk(in.Deliveries, in.Width) {
+		progress, err := a.advance(ctx, beat, refs...)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range progress {
+			result[p.Status]++
+		}
+	}
+	a.BatchEnded()
+	return result, nil
+}
