@@ -89,13 +89,10 @@ WITH RECURSIVE round (source, account) AS (
 		SELECT * FROM hookwell.events WHERE routing = 'new' AND source = t.source AND account = t.account
 		ORDER BY source, account, seq LIMIT $4 / (SELECT count(*) FROM tenants) FOR UPDATE SKIP LOCKED) e
 ), sized AS (
-	SELECT e.*, sum((SELECT octet_length(body) FROM hookwell.payloads WHERE event = e.seq))
-		OVER (ORDER BY turn, source, account ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS bytes_before
-	FROM picked e
+	SELECT *, sum(octet_length(body)) OVER (ROWS UNBOUNDED PRECEDING) - octet_length(body) AS bytes_before
+	FROM (SELECT * FROM picked ORDER BY turn, source, account OFFSET 0) e, LATERAL (SELECT * FROM hookwell.payloads WHERE event = e.seq OFFSET 0) p
 )
-SELECT ` + eventColumns + `, p.headers, p.body
-FROM sized e, LATERAL (SELECT * FROM hookwell.payloads WHERE event = e.seq OFFSET 0) p
-WHERE coalesce(bytes_before, 0) < $5 ORDER BY turn, e.source, e.account`
+SELECT ` + eventColumns + `, headers, body FROM sized e WHERE bytes_before < $5`
 
 // routeBudget ends a pass early when rules are slow, so that its other events are not kept waiting.
 const routeBudget = time.Second

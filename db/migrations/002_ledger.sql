@@ -56,7 +56,7 @@ CREATE INDEX deliveries_waiting ON hookwell.deliveries (destination, batchable, 
 -- Marking the dead entries of a merged list of equal keys takes quadratic time, and here nearly all are equal and soon dead.
 CREATE INDEX deliveries_active ON hookwell.deliveries (destination, stage) WITH (deduplicate_items = off)
     WHERE stage IN ('running', 'batched') AND status IN ('pending', 'processing');
-CREATE INDEX deliveries_admitted ON hookwell.deliveries (due_at) WHERE stage IN ('running', 'batched');
+CREATE INDEX deliveries_admitted ON hookwell.deliveries (due_at) WITH (deduplicate_items = off) WHERE stage IN ('running', 'batched');
 CREATE INDEX deliveries_blocked ON hookwell.deliveries (waits_for, received_at) WHERE waits_for IS NOT NULL;
 -- For people's searches. The predicate is always true: only a statement that repeats it can use this index, so a planner
 -- with no statistics cannot take it for admission, and read a destination's whole backlog to find a few rows.

@@ -21,9 +21,9 @@ const (
 	slotGrace = 500 * time.Millisecond
 
 	// BatchSize is the most deliveries that share one workflow.
-	BatchSize = 512
-	// maxBatches run at once for a destination, so that one sends while another is at the ledger.
-	maxBatches = 2
+	BatchSize = 768
+	// maxBatches run at once for a destination, so that one sends while the others claim and record.
+	maxBatches = 3
 )
 
 // passGate applies the destination's flow control. A hold spends neither attempts nor max_age.

@@ -62,11 +62,9 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	if a.starting.Load() >= maxStarting {
 		return pace{rest: busyPoll}, nil
 	}
-	setup, poll := a.setup.Load(), fedPoll
+	setup, poll := a.setup.Load(), batchGap
 	admitted, due, err := a.store.Admit(ctx, slices.Collect(maps.Keys(setup.destinations)), delivery.BatchSize, func(b db.Backlog) db.Grant {
-		if b.Unclaimed < wellFed {
-			poll = busyPoll
-		}
+		poll = min(poll, pollFor(b))
 		return a.grant(b, delivery.Room(b, setup.destinations[b.Destination]))
 	})
 	if err != nil {
@@ -86,6 +84,17 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	}
 	// A lane that has stopped moving is paused, down or slow, and gains nothing from being asked often.
 	return pace{poll: min(max(time.Since(a.moved)/4, poll), idlePoll)}, nil
+}
+
+// pollFor is how soon a lane is worth another look.
+func pollFor(b db.Backlog) time.Duration {
+	switch {
+	case b.Unclaimed < wellFed:
+		return busyPoll
+	case b.Full:
+		return batchGap // the worker that ends a batch starts the next
+	}
+	return fedPoll
 }
 
 // grant says how much of a lane's room this process takes up now.

@@ -10,6 +10,8 @@ const (
 	maxYield = 30 * time.Second
 	// yieldRest is the pause between passes during a burst. Tenants that are not flooding wait for one in each step.
 	yieldRest = 400 * time.Millisecond
+	// yieldEvents is what routing takes in each pass during a burst.
+	yieldEvents = 256
 	// yieldRoom is what a lane gets in each pass during a burst.
 	yieldRoom = 8
 )

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	routeEvents = 256
+	routeEvents = 1024
 	routeBytes  = 8 << 20
 )
 
@@ -17,12 +17,15 @@ type router struct {
 }
 
 func newRouter(d *Dispatcher) *router {
-	return &router{Dispatcher: d, round: db.RoutePass{MaxEvents: routeEvents, MaxBytes: routeBytes}}
+	return &router{Dispatcher: d, round: db.RoutePass{MaxBytes: routeBytes}}
 }
 
 func (r *router) pass(ctx context.Context) (pace, error) {
 	rules := r.setup.Load().rules
-	r.round.Sources = rules.Sources()
+	r.round.Sources, r.round.MaxEvents = rules.Sources(), routeEvents
+	if r.burst.yielding() {
+		r.round.MaxEvents = yieldEvents
+	}
 	events, err := r.store.RouteNew(ctx, &r.round, rules.Apply)
 	if err != nil || len(events) == 0 {
 		return pace{poll: idlePoll}, err
@@ -35,7 +38,7 @@ func (r *router) pass(ctx context.Context) (pace, error) {
 		}
 	}
 	// A short pass has probably taken everything, and an empty one now would compete with what it started.
-	if len(events) < routeEvents/2 {
+	if len(events) < yieldEvents/2 {
 		return pace{poll: nudgeGap}, nil
 	}
 	return pace{}, nil
