@@ -28,7 +28,7 @@ func (l *Ledger) writes() *pgx.Batch {
 	queueAttempts(batch, l.attempts)
 	queueWakes(batch, changed)
 	if len(l.routed) > 0 {
-		queueRouted(batch, routeAgain, l.routed)
+		queueRouted(batch, upsertDeliveries, l.routed)
 	}
 	for _, entry := range l.audits {
 		queueAudit(batch, entry)
@@ -108,9 +108,12 @@ func queueOperations(batch *pgx.Batch, statement string, os []*Operation) {
 func queueResources(batch *pgx.Batch, resources []*Resource) {
 	for _, r := range resources {
 		batch.Queue(`
-			INSERT INTO hookwell.resources (id, version, state, set_by, held_by) VALUES ($1, $2::text::numeric, $3, $4, $5)
-			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by) = (excluded.version, excluded.state, excluded.set_by, excluded.held_by)`,
-			nullHash(r.ID), nullText(r.Version), nullHash(r.State), nullText(r.SetBy), nullHash(r.HeldBy))
+			INSERT INTO hookwell.resources (id, version, state, set_by, held_by, sent_version, sent_state, sent_by)
+			VALUES ($1, $2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8)
+			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by, sent_version, sent_state, sent_by) =
+				($2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8)`,
+			nullHash(r.ID), nullText(r.Version), nullHash(r.State), nullText(r.SetBy),
+			nullHash(r.HeldBy), nullText(r.Sent.Version), nullHash(r.Sent.State), nullText(r.Sent.SetBy))
 	}
 }
 

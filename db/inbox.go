@@ -80,7 +80,7 @@ const (
 type Arrival struct {
 	Event
 	Payload
-	// Refs are for an event that is set aside on arrival, and so is never routed.
+	// Refs are for bytes that are never routed: an event that is set aside on arrival, or a conflict.
 	Refs    []event.Hash
 	Receipt Receipt
 }
@@ -97,11 +97,30 @@ WITH stored AS (
 )
 SELECT array_agg(i) FROM stored`
 
-// A resend must not index an erased event again, nor one that routing is about to.
+// Only bytes that are kept are indexed, so a resend of an erased event is not.
 const insertArrivalRefs = `
 INSERT INTO hookwell.refs
 SELECT unnest($3::uuid[]), e.received_at, e.seq FROM hookwell.events e
-WHERE e.key = $1 AND e.digest = $2 AND e.routing <> 'new' AND (SELECT true FROM hookwell.payloads WHERE event = e.seq) ON CONFLICT DO NOTHING`
+WHERE e.key = $1 AND (e.digest = $2 OR (SELECT body IS NOT NULL FROM hookwell.repeats WHERE event = e.seq AND digest = $2))
+	AND (SELECT true FROM hookwell.payloads WHERE event = e.seq FOR KEY SHARE) ON CONFLICT DO NOTHING`
+
+func (a *Arrival) queueRefs(batch *pgx.Batch) {
+	if len(a.Refs) > 0 {
+		batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, hashColumn(a.Refs))
+	}
+}
+
+// IndexConflicts adds the Refs of accepted conflicts to their events', so that an erasure finds a subject who is only in a conflict.
+func (s *Store) IndexConflicts(ctx context.Context, conflicts []*Arrival) error {
+	batch := newBatch()
+	for _, a := range conflicts {
+		a.queueRefs(batch)
+	}
+	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {
+		return fmt.Errorf("index conflicts: %w", err)
+	}
+	return nil
+}
 
 // Accept commits arrivals to the inbox, in one statement when none is a repeat.
 // After an error, calling it again with the same arrivals is safe.
@@ -135,9 +154,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		if a.Routing != RoutingNew {
 			setAside.note(&a.Event, nil)
 		}
-		if len(a.Refs) > 0 {
-			batch.Queue(insertArrivalRefs, string(a.Key), a.Digest, hashColumn(a.Refs))
-		}
+		a.queueRefs(batch)
 	}
 	setAside.queue(batch)
 	if err := s.pool.SendBatch(ctx, batch).Close(); err != nil {

@@ -96,13 +96,20 @@ func (o *Operation) Claimed() bool { return !o.LeaseUntil.IsZero() }
 // InDoubt reports whether a send may or may not have had its effect.
 func (o *Operation) InDoubt() bool { return !o.DoubtSince.IsZero() }
 
-// Resource is the newest that an ordered resource has been told.
-type Resource struct {
-	ID      event.Hash
+// Mark is what an event tells an ordered resource.
+type Mark struct {
 	Version string
 	State   event.Hash
 	SetBy   event.Key
-	HeldBy  event.Hash
+}
+
+// Resource is the newest that an ordered resource has been told.
+type Resource struct {
+	ID event.Hash
+	Mark
+	HeldBy event.Hash
+	// Sent is the newest that has been sent under HeldBy.
+	Sent Mark
 	// Holder is the event behind HeldBy, and HolderInFlight whether it is being sent now. Neither is stored.
 	Holder         event.Key
 	HolderInFlight bool

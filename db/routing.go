@@ -126,7 +126,7 @@ func (s *Store) RouteNew(ctx context.Context, pass *RoutePass, route func(Event,
 			return err
 		}
 		write := &pgx.Batch{}
-		queueRouted(write, routeFirst, events)
+		queueRouted(write, insertDeliveries, events)
 		return commit(ctx, conn, write)
 	})
 	if err != nil {
@@ -221,17 +221,8 @@ ON CONFLICT (event, route) DO UPDATE SET
 		excluded.detail, excluded.status, excluded.code, excluded.stage, now(),
 		0, '0', NULL, now(), NULL, NULL, NULL)`
 
-const insertRefs = `INSERT INTO hookwell.refs SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::bigint[])`
-
-// routingWrites are the statements that store plans and references. A new event has none to look for first.
-type routingWrites struct{ deliveries, refs string }
-
-var (
-	routeFirst = routingWrites{insertDeliveries, insertRefs}
-	routeAgain = routingWrites{upsertDeliveries, insertRefs + ` ON CONFLICT DO NOTHING`}
-)
-
-func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
+// queueRouted writes plans with insertDeliveries for new events, which spares a probe for each, and else with upsertDeliveries.
+func queueRouted(batch *pgx.Batch, writePlans string, events []*routedEvent) {
 	type planned struct {
 		*Event
 		*Plan
@@ -262,7 +253,7 @@ func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
 		column(events, func(r *routedEvent) string { return r.Routed.Reason }))
 	seen.queue(batch)
 	if len(plans) > 0 {
-		batch.Queue(write.deliveries,
+		batch.Queue(writePlans,
 			column(plans, func(p planned) int64 { return p.Seq }),
 			column(plans, func(p planned) string { return p.Route }),
 			column(plans, func(p planned) time.Time { return p.ReceivedAt }),
@@ -280,7 +271,7 @@ func queueRouted(batch *pgx.Batch, write routingWrites, events []*routedEvent) {
 			column(plans, func(p planned) string { return p.Failure }))
 	}
 	if len(refs) > 0 {
-		batch.Queue(write.refs,
+		batch.Queue(`INSERT INTO hookwell.refs SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::bigint[]) ON CONFLICT DO NOTHING`,
 			column(refs, func(r reference) nullHash { return nullHash(r.ref) }),
 			column(refs, func(r reference) time.Time { return r.ReceivedAt }),
 			column(refs, func(r reference) int64 { return r.Seq }))

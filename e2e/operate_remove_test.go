@@ -111,13 +111,17 @@ func TestOperate_AfterAnErasureTheSubjectIsInNoDumpHistoryOrLog(t *testing.T) {
 	}
 	conflict := rig.Webhook{ID: webhooks[0].ID, Body: append(bytes.Clone(webhooks[0].Body), ' ')}.Signed(rig.Secret, time.Now())
 	g.Send("shop", conflict)
+	stranger := rig.NewEvent("customer.updated", `"customer": "cus_other"`)
+	g.Await(g.Send("shop", stranger), event.Processed)
+	onlyInConflict := rig.Webhook{ID: stranger.ID, Body: bytes.Replace(stranger.Body, []byte("cus_other"), []byte(marker), 1)}.Signed(rig.Secret, time.Now())
+	g.Send("shop", onlyInConflict)
 	workflows = append(workflows, operate[admin.Replay](t, g, "replay", "--ref", marker, "--status", "processed", "--reason", "for "+marker, "--yes")[0].ID)
 	if !mentions(dumpTables(t, g)) {
 		t.Fatal("the dump does not show the marker even before the erasure")
 	}
 
-	operateSays(t, g, []string{"erase", "--ref", marker, "--reason", marker + " asked", "--yes"}, "Erased", "3 events")
-	for _, w := range append(webhooks, conflict) {
+	operateSays(t, g, []string{"erase", "--ref", marker, "--reason", marker + " asked", "--yes"}, "Erased", "4 events")
+	for _, w := range append(webhooks, conflict, onlyInConflict) {
 		g.Send("shop", w)
 	}
 
@@ -134,8 +138,8 @@ func TestOperate_AfterAnErasureTheSubjectIsInNoDumpHistoryOrLog(t *testing.T) {
 			t.Errorf("%s still has the marker", place)
 		}
 	}
-	if calls := len(app.Calls()); calls != 3 {
-		t.Errorf("the destination got %d calls, want only the first 3", calls)
+	if calls := len(app.Calls()); calls != 4 {
+		t.Errorf("the destination got %d calls, want only the first 4", calls)
 	}
 }
 

@@ -1,8 +1,11 @@
 package admin
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 	"strings"
@@ -57,15 +60,32 @@ func (e endpoint[Request, Reply]) answer(s *Service, caller Caller, r *http.Requ
 		query.SetAliasTag("json")
 		err = query.Decode(&request, r.URL.Query())
 	} else {
-		// A misspelt filter must not select everything.
-		body := json.NewDecoder(r.Body)
-		body.DisallowUnknownFields()
-		err = body.Decode(&request)
+		err = decodeBody(r.Body, &request)
 	}
 	if err != nil {
 		return nil, invalid("the request does not fit %s/openapi.json: %v", Prefix, err)
 	}
 	return e.call(s, r.Context(), caller, request)
+}
+
+// decodeBody keeps a misspelt or blank filter from selecting more than was meant.
+func decodeBody[Request any](body io.Reader, request *Request) error {
+	var text bytes.Buffer
+	strict := json.NewDecoder(io.TeeReader(body, &text))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode(request); err != nil {
+		return err
+	}
+	var given map[string]any
+	if err := json.NewDecoder(&text).Decode(&given); err != nil {
+		return err
+	}
+	for name, value := range given {
+		if (value == nil || value == "") && selects(name) {
+			return fmt.Errorf("%s is empty: give it a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 // Handler serves the API under Prefix. Everything in it needs a bearer token.

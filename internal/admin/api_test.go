@@ -173,6 +173,9 @@ func TestAPI_BadRequestsSayWhatIsWrongAndSelectNothing(t *testing.T) {
 	key := d.receive("e", "paid", paidBody)
 	for _, c := range []struct{ method, target, body, want string }{
 		{"POST", "/events/erase", `{"source": "shop", "reff": "x", "reason": "r"}`, "reff"},
+		{"POST", "/events/erase", `{"source": "shop", "ref": "", "reason": "r"}`, "ref is empty"},
+		{"POST", "/events/erase", `{"source": "shop", "Key": null, "reason": "r"}`, "Key is empty"},
+		{"POST", "/replay/preview", `{"source": "shop", "since": ""}`, "since is empty"},
 		{"POST", "/events/erase", `{"reason": "r"}`, "key or a filter"},
 		{"POST", "/events/erase", `{"source": "shop", "reason": " "}`, "give a reason"},
 		{"POST", "/replay/preview", `{"source": "shop", "redo": true}`, "give a reason"},
@@ -295,6 +298,10 @@ func TestStatusAndSecrets(t *testing.T) {
 	}
 	if e, err := d.viewer.Event(t.Context(), EventRequest{key}); err != nil || e.Deliveries[0].Code != "paused" {
 		t.Errorf("the held event is %+v, %v", e, err)
+	}
+	d.exec(`UPDATE hookwell.deliveries SET destination = 'removed'`)
+	if e, err := d.viewer.Event(t.Context(), EventRequest{key}); err != nil || e.Deliveries[0].Code != "not_configured" {
+		t.Errorf("the event of a removed destination is %+v, %v", e, err)
 	}
 	if secrets, err := d.viewer.Secrets(t.Context()); err != nil || len(secrets) != 2 || secrets[0].Expired || !secrets[1].Expired {
 		t.Errorf("the secrets are %+v, %v", secrets, err)

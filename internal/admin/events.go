@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/event"
 )
@@ -86,22 +87,30 @@ func (s *Service) Events(ctx context.Context, caller Caller, request EventsReque
 		records = records[:limit]
 		page.Next = formatCursor(records[limit-1].Position())
 	}
-	page.Events = convert(records, caller.event)
+	page.Events = convert(records, s.viewOf(caller).event)
 	return page, err
 }
 
-func (c Caller) event(r *db.Record) Event {
+// view shows records to one caller, under today's configuration.
+type view struct {
+	Caller
+	config *config.Config
+}
+
+func (s *Service) viewOf(caller Caller) view { return view{caller, s.Config()} }
+
+func (v view) event(r *db.Record) Event {
 	return Event{
 		Key: r.Key, Source: r.Source, Account: r.Account, ID: r.ID, Type: r.Type, Status: r.Status(), Reason: r.Reason,
-		ReceivedAt: r.ReceivedAt.UTC(), Origin: r.Origin, Secret: r.Secret, Deliveries: convert(r.Deliveries, c.delivery),
+		ReceivedAt: r.ReceivedAt.UTC(), Origin: r.Origin, Secret: r.Secret, Deliveries: convert(r.Deliveries, v.delivery),
 	}
 }
 
-func (c Caller) delivery(d *db.Delivery) Delivery {
+func (v view) delivery(d *db.Delivery) Delivery {
 	shown := Delivery{
-		Route: d.Plan.Route, Destination: d.Plan.Destination, Status: d.Status, Code: delivery.Why(d), Attempts: d.Attempts,
-		Related: d.Related, NextAttempt: d.NextAt.UTC(), ChangedAt: d.ChangedAt.UTC(),
-		Operation: c.sensitive(d.Plan.OperationName), Resource: c.sensitive(d.Plan.ResourceName), Detail: c.sensitive(d.Detail),
+		Route: d.Plan.Route, Destination: d.Plan.Destination, Status: d.Status, Code: delivery.Why(d, v.config.Destinations),
+		Attempts: d.Attempts, Related: d.Related, NextAttempt: d.NextAt.UTC(), ChangedAt: d.ChangedAt.UTC(),
+		Operation: v.sensitive(d.Plan.OperationName), Resource: v.sensitive(d.Plan.ResourceName), Detail: v.sensitive(d.Detail),
 	}
 	if op := d.Operation; op != nil {
 		shown.IdempotencyKey = event.IdempotencyKey(d.Event.Source, d.Event.Account, op.ID, op.Generation)

@@ -29,11 +29,11 @@ func (s *Service) Quarantine(ctx context.Context, caller Caller, request ChangeR
 	report := QuarantineReport{Operations: []Operation{}}
 	err := s.changeEach(ctx, caller, "quarantine", request, func(keys []event.Key, by db.AuditEntry) ([]*db.Record, error) {
 		return delivery.Quarantine(ctx, s.store, s.setup.Load().rules, keys, by)
-	}, func(r *db.Record) { report.add(r, caller) })
+	}, func(r *db.Record) { report.add(r, s.viewOf(caller)) })
 	return report, err
 }
 
-func (q *QuarantineReport) add(r *db.Record, caller Caller) {
+func (q *QuarantineReport) add(r *db.Record, v view) {
 	taken := delivery.Quarantinable(&r.Event)
 	if q.Matched++; taken {
 		q.Quarantined++
@@ -51,7 +51,7 @@ func (q *QuarantineReport) add(r *db.Record, caller Caller) {
 			continue
 		}
 		if len(q.Operations) < MaxLimit {
-			q.Operations = append(q.Operations, Operation{r.Key, caller.delivery(d)})
+			q.Operations = append(q.Operations, Operation{r.Key, v.delivery(d)})
 		}
 	}
 }

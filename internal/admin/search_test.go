@@ -8,7 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/ingress"
+	"github.com/hookwell/hookwell/internal/provider"
 )
 
 // seedInbox makes events of every kind, three to a moment so that pages end inside ties. Every seventh has the reference cus_7.
@@ -90,6 +93,29 @@ func TestSearch_AgreesWithThePlainFilterWhicheverIndexItWalks(t *testing.T) {
 		want := slices.DeleteFunc(slices.Clone(all), func(e Event) bool { return !matches(f, e) })
 		if got := d.list(f, 2+len(want)/3); !slices.EqualFunc(got, want, sameKey) {
 			t.Errorf("%+v finds %d events, want %d", f, len(got), len(want))
+		}
+	}
+}
+
+func TestSearch_SeveralFiltersFindAnEventHoweverItWasStored(t *testing.T) {
+	d := newDesk(t)
+	routed, unwanted := d.receive("routed", "paid", paidBody), d.receive("unwanted", "viewed", `{}`)
+	arrivals := ingress.Arrivals("shop", "acme", db.OriginWebhook, provider.Accepted{Secret: "old", Events: []provider.Event{
+		{ID: "barred", Type: "tested", Body: []byte(`{}`), Ignore: "a test event"}, {ID: "unrouted", Type: "fresh", Body: []byte(`{}`)},
+	}})
+	d.must(d.service.store.Accept(t.Context(), arrivals))
+
+	for filter, want := range map[Filter]event.Key{
+		{Source: "shop", Destination: "app"}:  routed,
+		{Type: "paid", Secret: "new"}:         routed,
+		{Source: "shop", Type: "view*"}:       unwanted,
+		{Account: "acme", Type: "tested"}:     arrivals[0].Key,
+		{Secret: "old", Type: "fresh"}:        arrivals[1].Key,
+		{Type: "viewed", Destination: "app"}:  "",
+		{Account: "acme", Destination: "app"}: "",
+	} {
+		if got := d.list(filter, 10); len(got) != min(len(want), 1) || want != "" && got[0].Key != want {
+			t.Errorf("%+v finds %+v, want %q", filter, got, want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"net/http"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
@@ -15,6 +16,12 @@ import (
 type Selection struct {
 	Key event.Key `json:"key,omitempty"`
 	Filter
+}
+
+// selects reports whether a field of a request is one of a Selection's.
+func selects(field string) bool {
+	_, found := reflect.TypeFor[Selection]().FieldByNameFunc(func(name string) bool { return strings.EqualFold(name, field) })
+	return found
 }
 
 // hiddenRef stands for a business ID in whatever an erasure cannot reach.

@@ -83,7 +83,7 @@ func (s *Service) Event(ctx context.Context, caller Caller, request EventRequest
 	if err != nil {
 		return EventDetail{}, err
 	}
-	e := EventDetail{Event: caller.event(h.Record), Fault: caller.sensitive(h.Fault), Conflicts: []Conflict{}, WorkflowURL: s.workflowURL(h)}
+	e := EventDetail{Event: s.viewOf(caller).event(h.Record), Fault: caller.sensitive(h.Fault), Conflicts: []Conflict{}, WorkflowURL: s.workflowURL(h)}
 	if h.Size != nil {
 		e.HasPayload, e.PayloadBytes = true, *h.Size
 	}

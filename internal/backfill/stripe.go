@@ -154,7 +154,7 @@ func (s *stripeEvents) arrival(f db.Feed, listed []byte) *db.Arrival {
 		e.Account = cmp.Or(e.Account, f.Name)
 	}
 	arrival := ingress.Arrivals(f.Source, f.Account, db.OriginFetched, accepted)[0]
-	s.rules.IndexSetAside(arrival)
+	s.rules.IndexUnrouted(arrival)
 	return arrival
 }
 

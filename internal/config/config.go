@@ -29,6 +29,7 @@ type Source struct {
 	Secrets     []Secret           `yaml:"secrets"`
 	Accounts    map[string]Account `yaml:"accounts"`
 	VerifyToken *Secret            `yaml:"verify_token"`
+	Tolerance   Duration           `yaml:"tolerance"`
 	MaxBody     Size               `yaml:"max_body"`
 	AllowIPs    []Network          `yaml:"allow_ips"`
 	Rate        Rate               `yaml:"rate"`

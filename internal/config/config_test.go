@@ -152,3 +152,13 @@ func TestOverlapWithNoEndIsWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func TestToleranceIsWrittenLikeAnyDuration(t *testing.T) {
+	cfg, err := config.Parse("hookwell.yaml", []byte(strings.Replace(valid, "provider: stripe", "provider: stripe\n    tolerance: 40d", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p, err := cfg.Provider("pay"); err != nil || p.RetryWindow() != 40*24*time.Hour {
+		t.Errorf("the tolerance did not reach the provider: %v, %v", p, err)
+	}
+}

@@ -27,7 +27,9 @@ func Sorted[T any](section map[string]T) iter.Seq2[string, T] {
 
 // Provider builds the provider of a configured source.
 func (c *Config) Provider(source string) (*provider.Provider, error) {
-	p, err := provider.New(c.Sources[source].Settings)
+	s := c.Sources[source]
+	s.Settings.Tolerance = s.Tolerance.Std()
+	p, err := provider.New(s.Settings)
 	if setting, ok := errors.AsType[*provider.SettingError](err); ok {
 		return nil, c.At("sources", source).At(strings.Split(setting.Key, ".")...).Problem("%s", setting.Problem)
 	} else if err != nil {

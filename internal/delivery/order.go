@@ -42,17 +42,26 @@ func (d entry) staleness() string {
 // markResource notes what the resource has been told. Evidence that comes late never moves it backwards,
 // and an event that was quarantined while it was being sent leaves no mark.
 func (d entry) markResource() {
-	r, p := d.Resource, d.Plan
+	r := d.Resource
 	if r == nil || d.staleness() != "" || d.Event.Routing == db.RoutingQuarantined {
 		return
 	}
-	r.SetBy = d.Event.Key
-	if p.Version != "" {
-		r.Version = p.Version
+	mark := d.newestSent()
+	r.SetBy = mark.SetBy
+	if mark.Version != "" {
+		r.Version = mark.Version
 	}
-	if !p.State.IsZero() {
-		r.State = p.State
+	if !mark.State.IsZero() {
+		r.State = mark.State
 	}
+}
+
+// newestSent is the delivery's own mark, unless a newer event of its operation was sent and may have had the effect.
+func (d entry) newestSent() db.Mark {
+	if r := d.Resource; r.HeldBy == d.Operation.ID && compareVersions(r.Sent.Version, d.Plan.Version) > 0 {
+		return r.Sent
+	}
+	return db.Mark{Version: d.Plan.Version, State: d.Plan.State, SetBy: d.Event.Key}
 }
 
 func (d entry) resourceBusy() bool {
@@ -61,12 +70,13 @@ func (d entry) resourceBusy() bool {
 
 func (d entry) holdResource() {
 	if r := d.Resource; r != nil {
+		r.Sent = d.newestSent()
 		r.HeldBy, r.Holder, r.HolderInFlight = d.Operation.ID, d.Event.Key, true
 	}
 }
 
 func (d entry) releaseResource() {
 	if r := d.Resource; r != nil && r.HeldBy == d.Operation.ID {
-		r.HeldBy = event.Hash{}
+		r.HeldBy, r.Sent = event.Hash{}, db.Mark{}
 	}
 }

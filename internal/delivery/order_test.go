@@ -108,6 +108,21 @@ func TestResourceIsHeldUntilTheOutcomeIsCertain(t *testing.T) {
 	b.expect(older, "stale older_version")
 }
 
+func TestOlderSiblingThatTakesOverADoubtLeavesTheNewerMark(t *testing.T) {
+	for name, want := range map[string]string{"trusted": "stale older_version", "quarantined": "delivered"} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}, retry: {max_attempts: 1}}}"+orderedRoute+"    operation: body.status")
+			newer := b.answered("newer", subscription("sub", 3, "active"), 500, "dead")
+			if name == "quarantined" {
+				_, err := delivery.Quarantine(t.Context(), b.store, b.rules, []event.Key{newer.Key}, db.AuditEntry{Actor: "test", Action: "quarantine"})
+				b.must(err)
+			}
+			b.expect(b.receive("sibling", subscription("sub", 1, "active")), "delivered")
+			b.expect(b.receive("between", subscription("sub", 2, "past_due")), want)
+		})
+	}
+}
+
 func TestRefreshDeliversWhatItFetched(t *testing.T) {
 	b := newBed(t, `
 destinations: {d: {http: {url: URL, idempotent: false}}}

@@ -59,6 +59,9 @@ func Uncertain(d *db.Delivery) bool {
 }
 
 func (d entry) setAside() {
+	if r := d.Resource; r != nil && r.Sent.SetBy == d.Event.Key {
+		r.Sent = db.Mark{}
+	}
 	switch {
 	case d.Status.Finished():
 	case !Uncertain(d.Delivery):

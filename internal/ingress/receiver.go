@@ -18,6 +18,7 @@ import (
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/provider"
+	"github.com/hookwell/hookwell/internal/route"
 	"github.com/hookwell/hookwell/internal/telemetry"
 )
 
@@ -138,8 +139,7 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 	}
 	if len(accepted.Events) > 0 {
 		arrivals := Arrivals(at.name, at.account, db.OriginWebhook, accepted)
-		at.rules.IndexSetAside(arrivals...)
-		if no := r.store(c.Request.Context(), began, arrivals, len(body.bytes)); no != nil {
+		if no := r.store(c.Request.Context(), at.rules, began, arrivals, len(body.bytes)); no != nil {
 			return no
 		}
 	}
@@ -147,9 +147,9 @@ func (r *Receiver) receive(c *gin.Context, at endpoint) *refusal {
 	return nil
 }
 
-func (r *Receiver) store(ctx context.Context, began time.Time, arrivals []*db.Arrival, size int) *refusal {
+func (r *Receiver) store(ctx context.Context, rules *route.Rules, began time.Time, arrivals []*db.Arrival, size int) *refusal {
 	defer telemetry.Receiving(began, arrivals).End()
-	if err := r.committer.commit(ctx, arrivals, size); errors.Is(err, errOverloaded) {
+	if err := r.commitIndexed(ctx, rules, arrivals, size); errors.Is(err, errOverloaded) {
 		return &refusal{http.StatusServiceUnavailable, event.RefusedOverloaded, "too many events were waiting for the database"}
 	} else if err != nil {
 		if r.refusalLog.Allow() {
@@ -166,6 +166,27 @@ func (r *Receiver) store(ctx context.Context, began time.Time, arrivals []*db.Ar
 		r.log.LogAttrs(ctx, slog.LevelInfo, "received", attrs...)
 	}
 	return nil
+}
+
+// commitIndexed finds references in the request's own goroutine, where a large body delays no other.
+func (r *Receiver) commitIndexed(ctx context.Context, rules *route.Rules, arrivals []*db.Arrival, size int) error {
+	rules.IndexUnrouted(arrivals...)
+	if err := r.committer.commit(ctx, arrivals, size); err != nil {
+		return err
+	}
+	var conflicts []*db.Arrival
+	for _, a := range arrivals {
+		if a.Receipt == db.ReceiptConflict {
+			conflicts = append(conflicts, a)
+		}
+	}
+	if len(conflicts) == 0 {
+		return nil
+	}
+	rules.IndexUnrouted(conflicts...)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	return r.committer.store.IndexConflicts(ctx, conflicts)
 }
 
 // refusal is why a request was turned away. The reason and detail are for the operator, never the sender.

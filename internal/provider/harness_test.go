@@ -32,8 +32,11 @@ type source struct {
 func settingsFrom(text string) (Settings, error) {
 	var source struct {
 		Settings `yaml:",inline"`
+
+		Tolerance time.Duration `yaml:"tolerance"`
 	}
 	err := yaml.UnmarshalWithOptions([]byte(text), &source, yaml.Strict())
+	source.Settings.Tolerance = source.Tolerance
 	return source.Settings, err
 }
 

@@ -15,7 +15,8 @@ type Settings struct {
 	// PublicURL is the source's address as the provider knows it. Providers that sign the URL need it.
 	PublicURL string `yaml:"public_url"`
 	// Tolerance is how far a signed time may be from ours, either way. Default: the provider's.
-	Tolerance time.Duration `yaml:"tolerance"`
+	// The configuration reads it, as it does every duration.
+	Tolerance time.Duration `yaml:"-"`
 	// ID and Type override where an event's ID and type are read.
 	ID   Fields `yaml:"id"`
 	Type Fields `yaml:"type"`

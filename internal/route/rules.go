@@ -73,10 +73,11 @@ func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
 	return routed
 }
 
-// IndexSetAside finds the references of arrivals that will never be routed, so that a search or an erasure still finds them.
-func (r *Rules) IndexSetAside(arrivals ...*db.Arrival) {
+// IndexUnrouted finds the references of arrivals that routing will never see, so that a search or an erasure still finds them.
+// Those are the ones that are set aside and, once accepted, conflicts.
+func (r *Rules) IndexUnrouted(arrivals ...*db.Arrival) {
 	for _, a := range arrivals {
-		if a.Routing != db.RoutingNew {
+		if a.Routing != db.RoutingNew || a.Receipt == db.ReceiptConflict {
 			a.Refs = r.sources[a.Source].findReferences(r.Input(a.Event, a.Payload))
 		}
 	}
