@@ -37,8 +37,6 @@ const (
 type Deliveries struct {
 	Engine *delivery.Engine
 	Log    *slog.Logger
-	// BatchEnded is called when a batch has made room for the next.
-	BatchEnded func()
 }
 
 // Register adds the activities to a worker.
@@ -55,7 +53,7 @@ func (a *Deliveries) Register(w worker.ActivityRegistry) {
 func (a *Deliveries) firstAttempt(ctx context.Context, ref event.Ref) (event.Progress, error) {
 	ctx, cancel := context.WithTimeout(ctx, FirstAttemptPatience)
 	defer cancel()
-	progress, err := a.advance(ctx, nil, ref)
+	progress, err := a.advance(ctx, nil, 1, ref)
 	if err != nil {
 		return event.Progress{Status: event.Processing}, nil // the ordinary activity reports the error
 	}
@@ -73,7 +71,7 @@ type AttemptInput struct {
 func (a *Deliveries) attempt(ctx context.Context, in AttemptInput) (event.Progress, error) {
 	beat := newHeartbeat()
 	defer beat.Stop()
-	progress, err := a.advance(ctx, beat.C, in.Ref)
+	progress, err := a.advance(ctx, beat.C, 1, in.Ref)
 	if err != nil {
 		return event.Progress{}, err
 	}
@@ -108,12 +106,12 @@ func (a *Deliveries) reconcile(ctx context.Context, in ReconcileInput) (Reconcil
 func newHeartbeat() *time.Ticker { return time.NewTicker(HeartbeatTimeout / 4) }
 
 // advance returns as soon as ctx ends, though an attempt under way goes on to its record.
-func (a *Deliveries) advance(ctx context.Context, beat <-chan time.Time, refs ...event.Ref) ([]event.Progress, error) {
+func (a *Deliveries) advance(ctx context.Context, beat <-chan time.Time, width int, refs ...event.Ref) ([]event.Progress, error) {
 	var progress []event.Progress
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		progress, err = a.Engine.Advance(ctx, refs...)
+		progress, err = a.Engine.Advance(ctx, width, refs...)
 		done <- err
 	}()
 	for {

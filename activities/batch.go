@@ -2,7 +2,6 @@ package activities
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/hookwell/hookwell/internal/event"
@@ -33,16 +32,13 @@ func (a *Deliveries) attemptBatch(ctx context.Context, in BatchInput) (BatchResu
 }
 
 func (a *Deliveries) advanceBatch(ctx context.Context, beat <-chan time.Time, in BatchInput) (BatchResult, error) {
-	result := BatchResult{}
-	for refs := range slices.Chunk(in.Deliveries, in.Width) {
-		progress, err := a.advance(ctx, beat, refs...)
-		if err != nil {
-			return nil, err
-		}
-		for _, p := range progress {
-			result[p.Status]++
-		}
+	progress, err := a.advance(ctx, beat, in.Width, in.Deliveries...)
+	if err != nil {
+		return nil, err
 	}
-	a.BatchEnded()
+	result := BatchResult{}
+	for _, p := range progress {
+		result[p.Status]++
+	}
 	return result, nil
 }

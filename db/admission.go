@@ -51,6 +51,8 @@ type Admitted struct {
 	// Batch is the ID of the batch's workflow, if it is in one.
 	Batch                  string
 	ReceivedAt, AdmittedAt time.Time
+	// Behind means that it is not one of the first two in its resource's line. Only Admit sets it.
+	Behind bool
 }
 
 // WorkflowID names the workflow that carries the delivery.
@@ -100,20 +102,20 @@ WITH RECURSIVE round (tenant) AS (
 	UPDATE hookwell.deliveries d SET stage = CASE WHEN $2 THEN 'batched' ELSE 'running' END, batch = coalesce($5, batch),
 		admitted_at = now(), due_at = now() + $6, waits_for = NULL
 	WHERE ctid = ANY (ARRAY(SELECT * FROM picked))
-	RETURNING event, route, destination, status, stage, batch, received_at, admitted_at
+	RETURNING event, route, destination, status, stage, batch, resource, received_at, admitted_at
 )
-SELECT ` + admittedColumns + `, (SELECT CASE WHEN count(*) = $4 THEN max(tenant) ELSE '' END FROM tenants)
+SELECT ` + admittedColumns + `, d.resource IS NOT NULL AND (SELECT count(*) FROM (` + aheadOf + `) ahead) > 1,
+	(SELECT CASE WHEN count(*) = $4 THEN max(tenant) ELSE '' END FROM tenants)
 FROM admitted d, LATERAL (SELECT * FROM hookwell.events WHERE seq = d.event OFFSET 0) e`
 
-// The inner limit keeps this from reading a destination's whole backlog. A resource with no version keeps its place,
-// since nothing else says which of its events is the later.
+// The inner limit keeps this from reading a destination's whole backlog. An ordered delivery keeps its place in line.
 const promoteNewest = `
 UPDATE hookwell.deliveries d SET due_at = 'epoch'
 FROM (SELECT d.event, d.route FROM (
 		SELECT event, route FROM hookwell.deliveries i WHERE ` + byStatus + ` AND status = 'pending' AND destination = $1
 		ORDER BY received_at DESC LIMIT 1000) latest,
-	LATERAL (SELECT event, route FROM hookwell.deliveries WHERE event = latest.event AND route = latest.route
-		AND (stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND (resource IS NULL OR version IS NOT NULL)) IS TRUE
+	LATERAL (SELECT event, route FROM hookwell.deliveries d WHERE event = latest.event AND route = latest.route
+		AND (stage = 'waiting' AND batchable = $2 AND attempts = 0 AND due_at <= now() AND NOT EXISTS (` + aheadOf + `)) IS TRUE
 		FOR UPDATE SKIP LOCKED) d LIMIT 1) newest
 WHERE d.event = ANY (ARRAY[newest.event]) AND d.route = newest.route`
 
@@ -149,7 +151,7 @@ func (s *Store) Admit(ctx context.Context, destinations []string, batchSize int,
 			*g.After = ""
 			eachRow(query, func(row pgx.Row) error {
 				var a Admitted
-				err := row.Scan(append(a.fields(), g.After)...)
+				err := row.Scan(append(a.fields(), &a.Behind, g.After)...)
 				admitted = append(admitted, a)
 				return err
 			})
@@ -166,7 +168,9 @@ func (s *Store) Admit(ctx context.Context, destinations []string, batchSize int,
 type Overdue struct {
 	Admitted
 	// Stalled means that it is not simply waiting for its next attempt or lookup, or for a person.
-	Stalled bool
+	Stalled           bool
+	Code              string
+	ChangedAt, NextAt time.Time
 }
 
 // TakeOverdue returns deliveries whose workflows are due a check, and keeps other replicas from them for a while.
@@ -183,11 +187,12 @@ func (s *Store) TakeOverdue(ctx context.Context, limit int) ([]Overdue, error) {
 		SELECT `+admittedColumns+`,
 			CASE d.status WHEN 'unknown' THEN coalesce(d.next_at + $2 < now(), false) WHEN 'processing' THEN NOT EXISTS (
 					SELECT FROM hookwell.operations WHERE id = d.operation AND lease_until + $2 > now())
-				ELSE coalesce(d.next_at + $2 < now(), true) END
+				ELSE coalesce(d.next_at + $2 < now(), true) END,
+			d.code, d.changed_at, d.next_at
 		FROM taken d, LATERAL (SELECT * FROM hookwell.events WHERE seq = d.event OFFSET 0) e`, limit, CheckAfter),
 		func(row pgx.Row) error {
 			var o Overdue
-			err := row.Scan(append(o.fields(), &o.Stalled)...)
+			err := row.Scan(append(o.fields(), &o.Stalled, &o.Code, &o.ChangedAt, (*nullTime)(&o.NextAt))...)
 			overdue = append(overdue, o)
 			return err
 		})

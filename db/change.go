@@ -82,6 +82,7 @@ func (l *Ledger) lock(ctx context.Context, read *pgx.Batch, scope Scope) error {
 	read.Queue(lockOperations, slices.Concat(shared.operations, shared.resources))
 	read.Queue(lockGates, shared.destinations, limited)
 	l.queueShared(read, shared)
+	l.queueLines(read)
 	if len(limited) > 0 {
 		eachRow(read.Queue(countInFlight, limited), func(row pgx.Row) error {
 			var name string

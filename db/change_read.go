@@ -26,7 +26,7 @@ const (
 
 // A resource counts as held only while the operation that took it is in flight or in doubt.
 const selectResources = `
-SELECT r.id, r.version::text, r.state, r.set_by, r.sent_version::text, r.sent_state, r.sent_by, h.id, h.owner_key, h.lease_until IS NOT NULL
+SELECT r.id, r.version::text, r.state, r.set_by, r.heard::text, r.sent_version::text, r.sent_state, r.sent_by, h.id, h.owner_key, h.lease_until IS NOT NULL
 FROM (SELECT * FROM hookwell.resources WHERE id = ANY ($1) OFFSET 0) r
 LEFT JOIN LATERAL (SELECT * FROM hookwell.operations WHERE id = r.held_by AND (lease_until IS NOT NULL OR doubt_since IS NOT NULL) OFFSET 0) h ON true`
 
@@ -133,7 +133,7 @@ func (l *Ledger) scanOperation(row pgx.Row) error {
 
 func (l *Ledger) scanResource(row pgx.Row) error {
 	var r Resource
-	err := row.Scan((*nullHash)(&r.ID), (*nullText)(&r.Version), (*nullHash)(&r.State), (*nullText)(&r.SetBy),
+	err := row.Scan((*nullHash)(&r.ID), (*nullText)(&r.Version), (*nullHash)(&r.State), (*nullText)(&r.SetBy), (*nullText)(&r.Heard),
 		(*nullText)(&r.Sent.Version), (*nullHash)(&r.Sent.State), (*nullText)(&r.Sent.SetBy),
 		(*nullHash)(&r.HeldBy), (*nullText)(&r.Holder), &r.HolderInFlight)
 	if err == nil {

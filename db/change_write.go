@@ -30,6 +30,7 @@ func (l *Ledger) writes() *pgx.Batch {
 	if len(l.routed) > 0 {
 		queueRouted(batch, upsertDeliveries, l.routed)
 	}
+	queueReferences(batch, l.refs)
 	for _, entry := range l.audits {
 		queueAudit(batch, entry)
 	}
@@ -108,12 +109,12 @@ func queueOperations(batch *pgx.Batch, statement string, os []*Operation) {
 func queueResources(batch *pgx.Batch, resources []*Resource) {
 	for _, r := range resources {
 		batch.Queue(`
-			INSERT INTO hookwell.resources (id, version, state, set_by, held_by, sent_version, sent_state, sent_by)
-			VALUES ($1, $2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8)
-			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by, sent_version, sent_state, sent_by) =
-				($2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8)`,
+			INSERT INTO hookwell.resources (id, version, state, set_by, held_by, sent_version, sent_state, sent_by, heard)
+			VALUES ($1, $2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8, $9::text::numeric)
+			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by, sent_version, sent_state, sent_by, heard) =
+				($2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8, $9::text::numeric)`,
 			nullHash(r.ID), nullText(r.Version), nullHash(r.State), nullText(r.SetBy),
-			nullHash(r.HeldBy), nullText(r.Sent.Version), nullHash(r.Sent.State), nullText(r.Sent.SetBy))
+			nullHash(r.HeldBy), nullText(r.Sent.Version), nullHash(r.Sent.State), nullText(r.Sent.SetBy), nullText(r.Heard))
 	}
 }
 
@@ -157,7 +158,8 @@ func queueWakes(batch *pgx.Batch, changed []*Delivery) {
 		if o := d.Operation; d.Plan.OperationName != "" && o != nil && !o.Claimed() && !o.Attended {
 			freed = append(freed, nullHash(o.ID))
 		}
-		if r := d.Resource; r != nil && r.HeldBy.IsZero() {
+		// One that only stays in line has made no way.
+		if r := d.Resource; r != nil && r.HeldBy.IsZero() && (!d.InLine() || !d.loaded.InLine()) {
 			freed = append(freed, nullHash(r.ID))
 		}
 	}

@@ -46,12 +46,12 @@ func (l *Ledger) Expire(events []*Event) {
 }
 
 // Erase is Expire, and also removes what ties the events to a subject. Their keys stay, so a resend is a duplicate.
-// A delivery that is under way, or was left failed because it is in doubt, keeps its order values, to mark its resource with.
+// A delivery that has reached its resource, or may have, keeps its order values: its resource's mark rests on them.
 func (l *Ledger) Erase(events []*Event) {
 	l.Expire(events)
 	l.queueLast(events, `DELETE FROM hookwell.refs WHERE event = ANY ($1)`,
 		`UPDATE hookwell.deliveries SET version = NULL, state = NULL, not_after = NULL
-			WHERE event = ANY ($1) AND resource IS NOT NULL AND status NOT IN ('processing', 'failed')`)
+			WHERE event = ANY ($1) AND resource IS NOT NULL AND status NOT IN ('delivered', 'processing', 'failed')`)
 }
 
 // Delete removes events whole, and the given operations. Resources' marks stay.
@@ -71,7 +71,7 @@ func (l *Ledger) Delete(events []*Event, operations []event.Hash) {
 }
 
 // Remark sets a resource's mark to the newest that events outside quarantine have delivered, as of the end of this change.
-// It lowers a mark only if the event that set it is in quarantine, since erasure and retention take other events' versions too.
+// It lowers a mark only if the event that set it is in quarantine, since retention takes other events' versions too.
 func (l *Ledger) Remark(r *Resource) {
 	l.last = append(l.last, func(batch *pgx.Batch) {
 		batch.Queue(`

@@ -56,6 +56,8 @@ type Delivery struct {
 	Operation *Operation
 	Resource  *Resource
 	Gate      *Gate
+	// Ahead has the nearest two of the events that are ahead of it in its resource's line. Only a change loads it.
+	Ahead []event.Key
 
 	// Payload is loaded, once the change commits, if WantPayload was called. Its Body stays nil if it was erased.
 	Payload Payload
@@ -107,6 +109,8 @@ type Mark struct {
 type Resource struct {
 	ID event.Hash
 	Mark
+	// Heard is the version that was delivered last, which quarantine cannot take back.
+	Heard  string
 	HeldBy event.Hash
 	// Sent is the newest that has been sent under HeldBy.
 	Sent Mark
@@ -171,6 +175,7 @@ type Ledger struct {
 	attempts []Attempt
 	audits   []AuditEntry
 	routed   []*routedEvent
+	refs     []reference
 	payloads []*Delivery
 	// last are written after everything else.
 	last []func(*pgx.Batch)
@@ -203,6 +208,9 @@ func (l *Ledger) Audit(entry AuditEntry) { l.audits = append(l.audits, entry) }
 func (l *Ledger) Reroute(e *Event, routed Routed) {
 	l.routed = append(l.routed, &routedEvent{Event: *e, Routed: routed})
 }
+
+// Index makes an event that is not rerouted findable by refs too.
+func (l *Ledger) Index(e *Event, refs []event.Hash) { l.refs = appendReferences(l.refs, e, refs) }
 
 // WantPayload has d.Payload read in the round trip that commits.
 func (l *Ledger) WantPayload(d *Delivery) { l.payloads = append(l.payloads, d) }

@@ -227,10 +227,6 @@ func queueRouted(batch *pgx.Batch, writePlans string, events []*routedEvent) {
 		*Event
 		*Plan
 	}
-	type reference struct {
-		*Event
-		ref event.Hash
-	}
 	var plans []planned
 	var refs []reference
 	seen := kinds{}
@@ -242,9 +238,7 @@ func queueRouted(batch *pgx.Batch, writePlans string, events []*routedEvent) {
 		if r.Fault != "" {
 			batch.Queue(`UPDATE hookwell.payloads SET fault = $2 WHERE event = $1`, r.Seq, r.Fault)
 		}
-		for _, ref := range r.Refs {
-			refs = append(refs, reference{&r.Event, ref})
-		}
+		refs = appendReferences(refs, &r.Event, r.Refs)
 	}
 	batch.Queue(`UPDATE hookwell.events e SET routing = r.routing, reason = r.reason
 		FROM unnest($1::bigint[], $2::text[], $3::text[]) AS r (seq, routing, reason) WHERE e.seq = ANY (ARRAY[r.seq])`,
@@ -270,6 +264,22 @@ func queueRouted(batch *pgx.Batch, writePlans string, events []*routedEvent) {
 			column(plans, func(p planned) string { return p.ResourceName }),
 			column(plans, func(p planned) string { return p.Failure }))
 	}
+	queueReferences(batch, refs)
+}
+
+type reference struct {
+	*Event
+	ref event.Hash
+}
+
+func appendReferences(all []reference, e *Event, refs []event.Hash) []reference {
+	for _, ref := range refs {
+		all = append(all, reference{e, ref})
+	}
+	return all
+}
+
+func queueReferences(batch *pgx.Batch, refs []reference) {
 	if len(refs) > 0 {
 		batch.Queue(`INSERT INTO hookwell.refs SELECT * FROM unnest($1::uuid[], $2::timestamptz[], $3::bigint[]) ON CONFLICT DO NOTHING`,
 			column(refs, func(r reference) nullHash { return nullHash(r.ref) }),

@@ -26,6 +26,13 @@ type Filter struct {
 	Since, Until time.Time
 }
 
+func (f Filter) setAside() bool { return f.Status == event.Ignored || f.Status == event.Quarantined }
+
+// unfinished reports whether Status is one that an event takes from a delivery that has it.
+func (f Filter) unfinished() bool {
+	return f.Status != "" && f.Status != event.Processed && !f.setAside()
+}
+
 // Position is an event's place in the order of a search, which is newest first. The zero Position is the start.
 type Position struct {
 	ReceivedAt time.Time
@@ -128,15 +135,33 @@ func (q *searchQuery) typePattern() string {
 // naming is the part of the filter that events and kinds both answer.
 func (q *searchQuery) naming(table string) string {
 	all := []string{"true"}
-	for _, c := range [][2]string{{"source", q.Source}, {"secret", q.Secret}} {
-		if c[1] != "" {
-			all = append(all, table+`.`+c[0]+` = `+q.text(c[1]))
-		}
+	if q.Source != "" {
+		all = append(all, table+`.source = `+q.text(q.Source))
+	}
+	if q.Secret != "" {
+		name := q.text(q.Secret)
+		all = append(all, `(`+secretName(table+`.secret`)+` = `+name+` OR `+table+`.secret = ANY (`+secretAliases(name)+`))`)
 	}
 	if q.Type != "" {
 		all = append(all, table+`.type LIKE `+q.typePattern())
 	}
 	return strings.Join(all, " AND ")
+}
+
+func secretName(id string) string {
+	return `split_part(` + id + `, '` + event.SecretSeparator + `', 1)`
+}
+
+func secretFingerprint(id string) string {
+	return `split_part(` + id + `, '` + event.SecretSeparator + `', 2)`
+}
+
+// secretAliases is an array of the IDs of every secret that has ever had a name, under that name or another.
+func secretAliases(name string) string {
+	return `ARRAY(SELECT alias.name FROM hookwell.sightings named, LATERAL (
+			SELECT name FROM hookwell.sightings WHERE (kind, source, account) = (named.kind, named.source, named.account) OFFSET 0) alias
+		WHERE named.kind = '` + SightingSecret + `' AND ` + secretName("named.name") + ` = ` + name + ` AND ` +
+		secretFingerprint("alias.name") + ` = ` + secretFingerprint("named.name") + `)`
 }
 
 // conditions is the whole filter but for time. IS TRUE keeps the planner from walking another index for it.
@@ -154,7 +179,11 @@ func (q *searchQuery) conditions() string {
 		all = append(all, `(SELECT count(*) `+deliveries+`) > 0`)
 	}
 	if q.Status != "" {
-		all = append(all, q.text(string(q.Status))+` = `+statusOf(q.arg(precedence(), "text[]"), deliveries))
+		status := statusOf
+		if q.Destination != "" && q.unfinished() {
+			status = statusOfDeliveries // quarantine must not hide one that needs a decision
+		}
+		all = append(all, q.text(string(q.Status))+` = `+status(q.arg(precedence(), "text[]"), deliveries))
 	}
 	return `(` + strings.Join(all, " AND ") + `) IS TRUE`
 }
@@ -163,9 +192,11 @@ const deliveriesOfEvent = `FROM (SELECT * FROM hookwell.deliveries WHERE event =
 
 // statusOf is Record.Status in SQL, for the event e. Ranked is a parameter that holds precedence().
 func statusOf(ranked, deliveries string) string {
-	return `CASE e.routing WHEN 'new' THEN 'pending'
-		WHEN 'routed' THEN coalesce((` + ranked + `)[(SELECT min(array_position(` + ranked + `, d.status)) ` + deliveries + `)], 'processed')
-		ELSE e.routing END`
+	return `CASE e.routing WHEN 'new' THEN 'pending' WHEN 'routed' THEN ` + statusOfDeliveries(ranked, deliveries) + ` ELSE e.routing END`
+}
+
+func statusOfDeliveries(ranked, deliveries string) string {
+	return `coalesce((` + ranked + `)[(SELECT min(array_position(` + ranked + `, d.status)) ` + deliveries + `)], 'processed')`
 }
 
 func precedence() []string { return statusColumn(event.Statuses()) }

@@ -96,8 +96,7 @@ func (q *searchQuery) walks() (walks []walk) {
 		}
 	}
 	one := func(value string) func() string { return func() string { return `SELECT ` + q.text(value) } }
-	setAside, glob := q.Status == event.Ignored || q.Status == event.Quarantined, strings.Contains(q.Type, "*")
-	unfinished := !setAside && q.Status != "" && q.Status != event.Processed
+	setAside, unfinished, glob := q.setAside(), q.unfinished(), strings.Contains(q.Type, "*")
 
 	add(!q.Ref.IsZero(), viaRefs, "ref", "true", func() string { return `SELECT ` + q.arg(nullHash(q.Ref), "uuid") })
 	add(setAside, viaEvents, "routing", `i.routing IN ('ignored', 'quarantined')`, one(string(q.Status)))
@@ -105,7 +104,7 @@ func (q *searchQuery) walks() (walks []walk) {
 	add(q.Account != "" && q.Account != event.DefaultAccount, viaEvents, "account", isRouted+` AND i.account <> 'default'`, one(q.Account))
 	add(q.Type != "" && !glob, viaEvents, "type", isRouted, one(q.Type))
 	add(glob, viaEvents, "type", isRouted, func() string { return distinct("events", "type", isRouted) + ` AND value LIKE ` + q.typePattern() })
-	add(q.Secret != "", viaEvents, "secret", isRouted, one(q.Secret))
+	add(q.Secret != "", viaEvents, "secret", isRouted, q.secretIDs)
 	add(q.Account == event.DefaultAccount, viaEvents, "source", isRouted, q.sourcesWithDefaultAccount)
 	add(q.Source != "" && q.Account != event.DefaultAccount, viaEvents, "source", isRouted, one(q.Source))
 	add(!unfinished && (q.Destination != "" || q.Status == event.Processed), viaDeliveries, "status, destination", byStatus, q.statusesAtDestinations)
@@ -117,7 +116,7 @@ func (q *searchQuery) statusesAtDestinations() string {
 	statuses := event.DeliveryStatuses()
 	if q.Status == event.Processed {
 		statuses = slices.DeleteFunc(statuses, func(s event.Status) bool { return !s.Finished() })
-	} else if q.Status != event.Quarantined && slices.Contains(statuses, q.Status) {
+	} else if q.unfinished() {
 		statuses = []event.Status{q.Status}
 	}
 	destinations := distinct("deliveries", "destination", byStatus+` AND i.status = s.status`)
@@ -125,6 +124,12 @@ func (q *searchQuery) statusesAtDestinations() string {
 		destinations = `SELECT ` + q.text(q.Destination)
 	}
 	return `SELECT * FROM unnest(` + q.arg(statusColumn(statuses), "text[]") + `) s (status), LATERAL (` + destinations + `) d`
+}
+
+// secretIDs selects those that start with the name, and their aliases. "$" follows the separator.
+func (q *searchQuery) secretIDs() string {
+	name := q.text(q.Secret)
+	return distinct("events", "secret", isRouted+` AND i.secret >= `+name+` AND i.secret < `+name+` || '$'`) + ` UNION SELECT unnest(` + secretAliases(name) + `)`
 }
 
 // sourcesWithDefaultAccount makes up for that account's having no index.

@@ -14,7 +14,7 @@ const (
 	SightingSecret    = "secret"
 )
 
-// Subject is what is counted: a reason for refusal or a secret's name, at one account of a source.
+// Subject is what is counted: a reason for refusal or a secret's ID, at one account of a source.
 type Subject struct {
 	Kind, Source, Account, Name string
 }

@@ -93,6 +93,21 @@ func TestDisaster_AWorkflowIsReset(t *testing.T) {
 	expectBodies(t, app, finished, doubted)
 }
 
+func TestDisaster_ARetryOutranksAnEarlierTermination(t *testing.T) {
+	t.Parallel()
+	app := rig.NewDestination(t)
+	app.Script(rig.Reply{Drop: true})
+	g := rig.Start(t, rig.Config(app.URL, "idempotent: false"))
+	key := g.Send("shop", rig.NewEvent("doubted"))
+	g.Await(key, event.Unknown)
+	noError(t, g.Temporal.TerminateWorkflow(t.Context(), string(key), "", "by hand"))
+
+	g.Run("reconcile", string(key), "retry", "--reason", "it is not there")
+
+	g.Await(key, event.Processed)
+	requireCalls(t, app, key, 2)
+}
+
 // resetToStart is `temporal workflow reset --type FirstWorkflowTask`.
 func resetToStart(t *testing.T, g *rig.Gateway, key event.Key) {
 	t.Helper()

@@ -38,6 +38,23 @@ func TestLookup_SettlesADroppedConnection(t *testing.T) {
 	}
 }
 
+func TestLookup_AddedByAReloadSettlesWhatIsAlreadyUnknown(t *testing.T) {
+	t.Parallel()
+	app := rig.NewDestination(t)
+	app.Script(rig.Reply{Acts: true, Drop: true})
+	g := rig.Start(t, rig.Config(app.URL, "idempotent: false"))
+	key := g.Send("shop", rig.NewEvent("refund.due"))
+	g.Await(key, event.Unknown)
+
+	g.Configure(rig.Config(app.URL, fmt.Sprintf("idempotent: false, lookup: %q", app.LookupURL)))
+	g.Reload()
+	// The sweep's next look comes now.
+	g.Exec(`UPDATE hookwell.deliveries SET due_at = now() WHERE stage = 'running'`)
+
+	awaitRow(t, g, key, "all", event.Delivered, "lookup_done")
+	requireCalls(t, app, key, 1)
+}
+
 func TestLookup_WithoutABelievableAnswerAPersonDecides(t *testing.T) {
 	t.Parallel()
 	app, lookups := rig.NewDestination(t), rig.NewDestination(t)

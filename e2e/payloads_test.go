@@ -13,6 +13,7 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
 )
 
@@ -196,4 +197,18 @@ func TestPayloads_TestAndIrrelevantEventsAreAcceptedAndIgnored(t *testing.T) {
 	wanted := fromStripe("evt_live", `{"id":"evt_live","type":"invoice.paid","livemode":true,"metadata":{"order":"1"}}`)
 	g.Await(g.Send(source, wanted), event.Processed)
 	expectBodies(t, app, wanted)
+}
+
+func TestPayloads_AnAccountThatIsNoNameIsNeverReleasedAsTheDefault(t *testing.T) {
+	t.Parallel()
+	app, source := rig.NewDestination(t), rig.ID("stripe")
+	g := rig.Start(t, providerConfig(source, "stripe", app, "connect: true"))
+	expect(t, "the reply", g.Post(source, fromStripe("evt_1", `{"id":"evt_1","type":"t","context":"acct_1/acct_2"}`)).Status, 200)
+	held := operate[admin.Event](t, g, "events", "list", "--status", "quarantined")[0]
+
+	g.Run("replay", string(held.Key), "--yes")
+
+	g.Await(held.Key, event.Processed)
+	expectText(t, "the account", app.Calls()[0].Header.Get("Hookwell-Account"), "unnamed-")
+	expect(t, "the ID", held.ID, "evt_1")
 }

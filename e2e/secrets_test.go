@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/hookwell/hookwell/e2e/rig"
+	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
 )
 
@@ -66,6 +67,33 @@ func TestSecrets_RotatedExpiredAndRemoved(t *testing.T) {
 	g.Reload()
 	expectText(t, "the log", g.Receiver().Log(), "white space")
 	expect(t, "the log has the secret", strings.Contains(g.Receiver().Log(), current), false)
+}
+
+func TestSecrets_ASearchFollowsAValueThroughAChangeOfName(t *testing.T) {
+	t.Parallel()
+	leaked, fresh := newWebhookSecret(), newWebhookSecret()
+	g := rig.New(t, shopWithSecrets("{file: current}"))
+	g.WriteFile("current", leaked)
+	g.StartReceiver()
+	admitted := g.Send("shop", signedWith(leaked))
+
+	g.WriteFile("previous", leaked)
+	g.WriteFile("current", fresh)
+	g.Configure(shopWithSecrets("{file: current}, {file: previous, name: old}"))
+	g.Reload()
+	g.Send("shop", signedWith(fresh))
+	g.Configure(shopWithSecrets("{file: current, name: newest}"))
+	g.Reload()
+	awaitRouted(t, g)
+
+	rig.Until(t, "the name old to find what its value admitted", func() bool {
+		found := operate[admin.Event](t, g, "events", "list", "--secret", "old", "--source", "shop")
+		return len(found) == 1 && found[0].Key == admitted && found[0].Secret == "current"
+	})
+	rig.Until(t, "the removed name to be listed", func() bool {
+		secrets := operate[admin.Secret](t, g, "secrets")
+		return len(secrets) == 2 && secrets[1].Name == "current" && secrets[1].Removed && secrets[1].Uses == 2
+	})
 }
 
 func TestSecrets_RotationUnderLoadRefusesNothing(t *testing.T) {

@@ -11,7 +11,7 @@ CREATE TABLE hookwell.events (
     id          text NOT NULL,
     type        text COLLATE "C" NOT NULL,
     digest      bytea NOT NULL,
-    -- The name of the secret that verified it.
+    -- The secret that verified it, as "name#fingerprint".
     secret      text COLLATE "C" NOT NULL,
     origin      text NOT NULL CONSTRAINT known_origin CHECK (origin IN ('webhook', 'fetched', 'promoted')),
     -- What routing made of it. A routed event takes its status from its deliveries.

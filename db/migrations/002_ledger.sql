@@ -58,6 +58,8 @@ CREATE INDEX deliveries_active ON hookwell.deliveries (destination, stage) WITH 
     WHERE stage IN ('running', 'batched') AND status IN ('pending', 'processing');
 CREATE INDEX deliveries_admitted ON hookwell.deliveries (due_at) WITH (deduplicate_items = off) WHERE stage IN ('running', 'batched');
 CREATE INDEX deliveries_blocked ON hookwell.deliveries (waits_for, received_at) WHERE waits_for IS NOT NULL;
+CREATE INDEX deliveries_in_line ON hookwell.deliveries (resource, received_at)
+    WHERE resource IS NOT NULL AND status = 'pending' AND code NOT IN ('operation_busy', 'not_configured');
 -- For people's searches. The predicate is always true: only a statement that repeats it can use this index, so a planner
 -- with no statistics cannot take it for admission, and read a destination's whole backlog to find a few rows.
 CREATE INDEX deliveries_by_status ON hookwell.deliveries (status, destination, received_at) WHERE event > 0;
@@ -90,6 +92,8 @@ CREATE TABLE hookwell.resources (
     state        uuid,
     -- The event that set version and state.
     set_by       text COLLATE "C",
+    -- The version that was delivered last, which quarantine cannot take back.
+    heard        numeric,
     -- The operation that was sent and whose outcome is not yet certain.
     held_by      uuid,
     -- The newest that was sent under it. Its events share a key, so whichever succeeds, this may be what took effect.

@@ -102,7 +102,7 @@ func (s *Service) viewOf(caller Caller) view { return view{caller, s.Config()} }
 func (v view) event(r *db.Record) Event {
 	return Event{
 		Key: r.Key, Source: r.Source, Account: r.Account, ID: r.ID, Type: r.Type, Status: r.Status(), Reason: r.Reason,
-		ReceivedAt: r.ReceivedAt.UTC(), Origin: r.Origin, Secret: r.Secret, Deliveries: convert(r.Deliveries, v.delivery),
+		ReceivedAt: r.ReceivedAt.UTC(), Origin: r.Origin, Secret: event.SecretName(r.Secret), Deliveries: convert(r.Deliveries, v.delivery),
 	}
 }
 

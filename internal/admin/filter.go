@@ -21,7 +21,7 @@ type Filter struct {
 	Since       string       `json:"since,omitempty" jsonschema:"An RFC 3339 time, a date in UTC, or an age such as 6h or 30d."`
 	Until       string       `json:"until,omitempty" jsonschema:"Like since, and exclusive."`
 	Ref         string       `json:"ref,omitempty" jsonschema:"A business ID, such as a customer's."`
-	Secret      string       `json:"secret,omitempty" jsonschema:"The name of the secret that verified the event."`
+	Secret      string       `json:"secret,omitempty" jsonschema:"A name that the secret which verified the event has had."`
 }
 
 func (f Filter) parse() (parsed db.Filter, err error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/hookwell/hookwell/db"
@@ -37,25 +38,34 @@ type Secret struct {
 	Name     string    `json:"name"`
 	Expires  time.Time `json:"expires,omitzero"`
 	Expired  bool      `json:"expired"`
+	Removed  bool      `json:"removed" jsonschema:"It has verified requests, and is no longer configured under this name."`
 	Uses     int64     `json:"uses" jsonschema:"Requests that it verified."`
 	LastUsed time.Time `json:"last_used,omitzero"`
 }
 
-// Secrets lists every configured secret of every source, used or not.
+// Secrets lists every configured secret of every source, used or not, and then those that were used and have been removed.
 func (s *Service) Secrets(ctx context.Context, _ Caller, _ None) ([]Secret, error) {
-	seen, err := s.store.Sightings(ctx, db.SightingSecret)
-	uses := map[db.Subject]db.Sighting{}
-	for _, n := range seen {
-		uses[n.Subject] = n
+	cfg, secrets, places := s.Config(), []Secret{}, map[db.Subject]int{}
+	add := func(secret Secret) {
+		places[db.Subject{Kind: db.SightingSecret, Source: secret.Source, Account: secret.Account, Name: secret.Name}] = len(secrets)
+		secrets = append(secrets, secret)
 	}
-	cfg, secrets := s.Config(), []Secret{}
 	for source := range config.Sorted(cfg.Sources) {
 		for account, configured := range cfg.SourceSecrets(source) {
 			for _, c := range configured {
-				use := uses[db.Subject{Kind: db.SightingSecret, Source: source, Account: account, Name: c.Label()}]
-				secrets = append(secrets, Secret{source, account, c.Label(), c.Expires.UTC(), c.Expired(), use.Count, use.LastAt.UTC()})
+				add(Secret{Source: source, Account: account, Name: c.Label(), Expires: c.Expires.UTC(), Expired: c.Expired()})
 			}
 		}
+	}
+	seen, err := s.store.Sightings(ctx, db.SightingSecret)
+	for _, use := range slices.Backward(seen) {
+		if use.Name = event.SecretName(use.Name); use.Count == 0 {
+			continue
+		} else if _, listed := places[use.Subject]; !listed {
+			add(Secret{Source: use.Source, Account: use.Account, Name: use.Name, Removed: true})
+		}
+		secret := &secrets[places[use.Subject]]
+		secret.Uses, secret.LastUsed = secret.Uses+use.Count, use.LastAt.UTC()
 	}
 	return secrets, err
 }

@@ -105,9 +105,9 @@ func arrival(e db.Event) string {
 	case db.OriginFetched:
 		return "fetched from the provider by a backfill"
 	case db.OriginPromoted:
-		return "promoted from a conflict that the secret " + e.Secret + " verified"
+		return "promoted from a conflict that the secret " + event.SecretName(e.Secret) + " verified"
 	default:
-		return "received, and verified with the secret " + e.Secret
+		return "received, and verified with the secret " + event.SecretName(e.Secret)
 	}
 }
 
@@ -134,7 +134,7 @@ func (e *EventDetail) addRepeats(h *db.History) {
 			e.note(r.FirstAt, Moment{Kind: "duplicate", Text: "received again, and ran nothing" + times})
 			continue
 		}
-		c := Conflict{shortDigest(r.Digest), r.Type, r.Secret, r.Copies, r.FirstAt.UTC(), r.LastAt.UTC(), r.Kept}
+		c := Conflict{shortDigest(r.Digest), r.Type, event.SecretName(r.Secret), r.Copies, r.FirstAt.UTC(), r.LastAt.UTC(), r.Kept}
 		e.Conflicts = append(e.Conflicts, c)
 		e.note(r.FirstAt, Moment{Kind: "conflict", Text: "other bytes came under its ID, and ran nothing" + prefixed(": conflict ", c.Digest) + times})
 	}

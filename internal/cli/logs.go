@@ -28,7 +28,9 @@ func (secretsCommand) Run(ctx context.Context, t *Terminal, api admin.Client) er
 	}
 	return printList(t, secrets, "No secret is configured.", []string{"SOURCE", "ACCOUNT", "SECRET", "EXPIRES", "USES", "LAST USED"}, func(s admin.Secret) []any {
 		expires := stamp(s.Expires)
-		if s.Expired {
+		if s.Removed {
+			expires = "removed"
+		} else if s.Expired {
 			expires += " (expired)"
 		}
 		return []any{s.Source, s.Account, s.Name, expires, s.Uses, ago(s.LastUsed, "never")}

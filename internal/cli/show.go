@@ -42,6 +42,7 @@ func printStory(w io.Writer, e admin.EventDetail) {
 	field("Payload", payload)
 	field("Workflow", e.WorkflowURL)
 
+	replay := fmt.Sprintf("hookwell replay '%s'", e.Key)
 	for _, d := range e.Deliveries {
 		fmt.Fprintf(rows, "\nRoute %s, to %s\n", d.Route, d.Destination)
 		field("  Status", standing(d))
@@ -54,15 +55,22 @@ func printStory(w io.Writer, e admin.EventDetail) {
 		case d.Status == event.Unknown:
 			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|retry|discard --route %s --reason …", e.Key, d.Route))
 		case d.Status != event.Dead && d.Status != event.Failed:
+		case d.InDoubt:
+			field("  In doubt", "an earlier send may have had its effect, and holds its resource, if it has one, until that is settled")
+			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|discard --route %s --reason …", e.Key, d.Route))
+			if e.HasPayload {
+				field("  To run it again", replay)
+			}
 		case e.HasPayload:
-			field("  To run it again", fmt.Sprintf("hookwell replay '%s'", e.Key))
+			field("  To run it again", replay)
 		default:
 			field("  To close it", fmt.Sprintf("hookwell reconcile '%s' done|discard --route %s --reason …", e.Key, d.Route))
 		}
 	}
 	for _, c := range e.Conflicts {
 		if c.Kept {
-			fmt.Fprintf(rows, "\nConflict %s: `hookwell events payload` shows it and `hookwell events promote` runs it, given --conflict %[1]s\n", c.Digest)
+			fmt.Fprintf(rows, "\nConflict %s, verified with the secret %s: `hookwell events payload` shows it and `hookwell events promote` runs it, "+
+				"given --conflict %[1]s\n", c.Digest, c.Secret)
 		}
 	}
 	for _, r := range e.Routes {

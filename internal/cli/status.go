@@ -25,24 +25,27 @@ func (statusCommand) Run(ctx context.Context, t *Terminal, api admin.Client) err
 		}
 		rows.end()
 		fmt.Fprintln(w)
-		var unknown, dead, failed int64
 		rows = newTable(w, "DESTINATION", "STATE", "PENDING", "OLDEST", "PROCESSING", "RETRY", "UNKNOWN", "DEAD", "FAILED")
 		for _, d := range status.Destinations {
 			rows.row(d.Name, flow(d), d.Pending, ago(d.OldestPending, "-"), d.Processing, d.Retry, d.Unknown, d.Dead, d.Failed)
-			unknown, dead, failed = unknown+d.Unknown, dead+d.Dead, failed+d.Failed
 		}
 		rows.end()
 		fmt.Fprintln(w)
-		attend := func(n int64, status string) {
+		calm := true
+		attend := func(n int64, status, scope string) {
 			if n > 0 {
-				fmt.Fprintf(w, "%s %s: hookwell events list --status %[2]s\n", humanize.Comma(n), status)
+				calm = false
+				fmt.Fprintf(w, "%s %s: hookwell events list --status %[2]s%s\n", humanize.Comma(n), status, scope)
 			}
 		}
-		attend(unknown, "unknown")
-		attend(dead, "dead")
-		attend(failed, "failed")
-		attend(status.Quarantined, "quarantined")
-		if unknown+dead+failed+status.Quarantined == 0 {
+		for _, d := range status.Destinations {
+			scope := " --destination " + d.Name
+			attend(d.Unknown, "unknown", scope)
+			attend(d.Dead, "dead", scope)
+			attend(d.Failed, "failed", scope)
+		}
+		attend(status.Quarantined, "quarantined", "")
+		if calm {
 			fmt.Fprintln(w, "No event needs a person.")
 		}
 	})

@@ -11,6 +11,9 @@ import (
 // rules are the keys whose absence means "everything" or "each event", so that a blank one must not pass for absent.
 var rules = []string{"when", "require", "operation", "transform", "version", "state"}
 
+// limits are the keys whose absence means a default or no limit, so that a zero must not pass for absent.
+var limits = []string{"timeout", "key_lifetime", "initial", "max_interval", "max_age", "max_attempts", "failures", "concurrency", "tolerance"}
+
 const tagAdvice = "YAML reads a leading ! as a tag: put the value in quotes"
 
 // blanks refuses keys that were written and that decoding would treat as if they had not been.
@@ -30,9 +33,12 @@ func (ps *problems) blanks(at Place, node ast.Node) {
 		ps.require(false, at, tagAdvice)
 	case *ast.NullNode:
 		ps.require(len(at.keys) < 2, at, "this key has no value: give it one, or remove it")
-	case *ast.StringNode:
-		blankRule := strings.TrimSpace(node.Value) == "" && len(at.keys) > 0 && slices.Contains(rules, at.keys[len(at.keys)-1])
-		ps.require(!blankRule, at, "this key has no value: give it one, or remove it")
+	case *ast.StringNode, *ast.IntegerNode:
+		text, key := node.GetToken().Value, at.keys[len(at.keys)-1]
+		ps.require(strings.TrimSpace(text) != "" || !slices.Contains(rules, key), at, "this key has no value: give it one, or remove it")
+		var amount Duration
+		zero := amount.UnmarshalText([]byte(text)) == nil && amount == 0
+		ps.require(!zero || !slices.Contains(limits, key), at, "write more than zero, or remove this key")
 	}
 }
 

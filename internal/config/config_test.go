@@ -47,6 +47,9 @@ func TestMistakesNameTheirLineAndRemedy(t *testing.T) {
 		{"provider: stripe", "provider: stripe\n    window: 1s", `:5: unknown field "window"`},
 		{"name: old", "label: old", `:7: unknown field "label"`},
 		{"timeout: 5s", "timeout: 5", `:13: "5" is not a duration`},
+		{"timeout: 5s", "key_lifetime: 0s", ":13: destinations.app.http.key_lifetime: write more than zero"},
+		{"rate: 30/m", "concurrency: 0", ":15: destinations.app.concurrency: write more than zero"},
+		{"name: old", `name: "a#b"`, ":7: sources.pay.secrets.1: give it a name with no #"},
 		{"rate: 30/m", "rate: 30", `:15: "30" is not a rate`},
 		{"2099-02-01T00:00:00Z", "next week", ":7: this is not a time"},
 		{"{file: secret}", "whsec_pasted", ":6: a secret is a reference, never a literal"},
@@ -160,5 +163,15 @@ func TestToleranceIsWrittenLikeAnyDuration(t *testing.T) {
 	}
 	if p, err := cfg.Provider("pay"); err != nil || p.RetryWindow() != 40*24*time.Hour {
 		t.Errorf("the tolerance did not reach the provider: %v, %v", p, err)
+	}
+}
+
+func TestAWorkflowDestinationCannotUseHookwellsOwnQueue(t *testing.T) {
+	cfg, err := config.Parse("hookwell.yaml", []byte(strings.Replace(valid, "destinations:", "destinations:\n  own: {workflow: {type: T, task_queue: q}}", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cfg.CheckTaskQueue("q"); err == nil || !strings.Contains(err.Error(), ":9: destinations.own.workflow.task_queue") || cfg.CheckTaskQueue("other") != nil {
+		t.Errorf("got %v", err)
 	}
 }

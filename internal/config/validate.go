@@ -106,6 +106,7 @@ func (ps *problems) secretNames(at Place, secrets []Secret) {
 	for i, secret := range secrets {
 		repeated := slices.ContainsFunc(secrets[:i], func(s Secret) bool { return s.Label() == secret.Label() })
 		ps.require(!repeated, at.Index(i), "two secrets are called %q: give one another name", secret.Label())
+		ps.require(!strings.Contains(secret.Label(), event.SecretSeparator), at.Index(i), "give it a name with no %s in it", event.SecretSeparator)
 	}
 }
 
@@ -132,6 +133,16 @@ func (ps *problems) destination(at Place, d Destination) {
 	for i, status := range d.Retry.Statuses {
 		ps.require(status >= 300 && status <= 599, at.At("retry", "statuses").Index(i), "write an HTTP status from 300 to 599")
 	}
+}
+
+// CheckTaskQueue refuses a workflow destination on Hookwell's own queue, where nothing could run it.
+func (c *Config) CheckTaskQueue(own string) error {
+	for name, d := range Sorted(c.Destinations) {
+		if d.Workflow != nil && d.Workflow.TaskQueue == own {
+			return c.At("destinations", name, "workflow", "task_queue").Problem("this is Hookwell's own queue: give your worker another")
+		}
+	}
+	return nil
 }
 
 func (ps *problems) http(at Place, h *HTTP) {

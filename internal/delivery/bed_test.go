@@ -67,7 +67,7 @@ func newBed(t *testing.T, yaml string) *bed {
 	b.sql, err = pgxpool.New(t.Context(), database)
 	b.must(err)
 	t.Cleanup(b.sql.Close)
-	b.url, b.engine = server.URL, delivery.NewEngine(b.store, slog.New(slog.DiscardHandler))
+	b.url, b.engine = server.URL, delivery.NewEngine(b.store, slog.New(slog.DiscardHandler), func() {})
 	b.configure(yaml)
 	t.Cleanup(b.engine.Stop)
 	return b
@@ -158,7 +158,7 @@ func (b *bed) admit(limited bool) []db.Admitted {
 func (b *bed) advance(ref event.Ref) event.Progress {
 	b.Helper()
 	b.admit(false)
-	progress, err := b.engine.Advance(b.Context(), ref)
+	progress, err := b.engine.Advance(b.Context(), 1, ref)
 	if err != nil {
 		b.Error(err)
 		return event.Progress{}

@@ -35,9 +35,6 @@ type claim struct {
 
 // claim is the one gate that every attempt passes.
 func (e *Engine) claim(ctx context.Context, setup *Setup, turns []*turn) error {
-	for _, t := range turns {
-		t.claim, t.question = nil, nil
-	}
 	// Deadlines count from before the claim and leases from within it, so a deadline always comes first.
 	began := time.Now()
 	return change(ctx, e.store, turns, setup.limited, func(t *turn, d entry) error {
@@ -77,10 +74,12 @@ func (t *turn) decide(d entry, setup *Setup, began time.Time) {
 		op.Owner = d.Ref()
 		d.becomeUnknown(to, codeInDoubt)
 	case d.resourceBusy():
-		t.block(d, codeResourceBusy, d.Resource.ID, d.Resource.Holder, d.Resource.HolderInFlight)
+		t.block(d, codeResourceBusy, d.Resource.ID, d.Resource.Holder, d.Resource.HolderInFlight && len(d.Ahead) < 2)
 	case d.staleness() != "":
 		d.set(event.Stale, d.staleness())
 		d.Related = d.Resource.SetBy
+	case d.behindOthers():
+		t.block(d, codeResourceBusy, d.Resource.ID, d.Ahead[0], len(d.Ahead) == 1)
 	case !setup.canPrepare(d.Delivery, to):
 		// What is missing may be gone for good, so this must not keep a place that the destination's other routes need.
 		d.set(event.Pending, codeNotConfigured)
@@ -142,14 +141,23 @@ func (t *turn) lookAgain() {
 
 func (t *turn) patient() bool { return time.Since(t.since) < Patience }
 
-// block holds a delivery behind another event's operation or resource: here while that is being sent, else in the inbox.
-func (t *turn) block(d entry, code string, behind event.Hash, holder event.Key, inFlight bool) {
-	d.set(event.Pending, code)
-	d.Related = holder
-	if inFlight && t.patient() {
+// block holds a delivery behind another event's operation or resource: here if that will soon be free, else in the inbox.
+func (t *turn) block(d entry, code string, behind event.Hash, holder event.Key, soon bool) {
+	if soon && t.patient() {
+		d.wait(code, holder)
 		t.lookAgain()
 		return
 	}
+	d.waitInInbox(code, behind, holder)
+}
+
+func (d entry) wait(code string, holder event.Key) {
+	d.set(event.Pending, code)
+	d.Related = holder
+}
+
+func (d entry) waitInInbox(code string, behind event.Hash, holder event.Key) {
+	d.wait(code, holder)
 	d.MayBatch = false
 	d.park(d.now().Add(blockedRecheck), behind)
 }

@@ -82,7 +82,7 @@ func (r Ruling) subject(ledger *db.Ledger) (entry, error) {
 	case r.Attempt != nil && *r.Attempt != d.Attempts:
 		return d, refuse("that is about attempt %d, and the latest is %d", *r.Attempt, d.Attempts)
 	case r.Verdict == event.VerdictRetry && d.Status != event.Unknown:
-		return d, refuse("it is %s, not unknown: use `hookwell replay` to run it again", d.Status)
+		return d, refuse("it is %s, not unknown: close it with done or discard or, if it has its payload, use `hookwell replay`", d.Status)
 	case op != nil && !d.owns() && (op.Claimed() || op.Attended):
 		return d, refuse("%s is working on the same operation: settle that event first", op.Owner.Key)
 	}

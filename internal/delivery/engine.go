@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,15 +35,17 @@ type Engine struct {
 	store *db.Store
 	log   *slog.Logger
 	setup atomic.Pointer[Setup]
+	// madeWay is called when other deliveries may have become due.
+	madeWay func()
 
 	stopping chan struct{}
-	// running is read-locked by each round, so that Stop can wait for them.
+	// running is read-locked by each call of Advance, so that Stop can wait for them.
 	running sync.RWMutex
 }
 
-// NewEngine needs Use before its first Advance.
-func NewEngine(store *db.Store, log *slog.Logger) *Engine {
-	return &Engine{store: store, log: log, stopping: make(chan struct{})}
+// NewEngine needs Use before its first Advance. It calls madeWay when deliveries in the inbox may have become due, or have room.
+func NewEngine(store *db.Store, log *slog.Logger, madeWay func()) *Engine {
+	return &Engine{store: store, log: log, madeWay: madeWay, stopping: make(chan struct{})}
 }
 
 // Use switches to a configuration. Attempts under way finish under the old one.
@@ -70,71 +71,15 @@ type turn struct {
 	// slot is when the place that it has reserved in its destination's rate comes up.
 	slot time.Time
 
-	// A round sets at most one of these. With none, the turn is over.
+	// ordered means that it has a resource, for which others may be in line.
+	ordered bool
+	// dueAt is when it next looks at the ledger.
+	dueAt time.Time
+
+	// Each look sets at most one of these. With none, the turn is over.
 	claim    *claim
 	question *question
 	again    time.Duration
-}
-
-// Advance does whatever is due for each delivery: an attempt, a lookup, or nothing. They share their transactions
-// and are sent side by side. Cancelling ctx ends the waiting, but an attempt that has been claimed runs to its record.
-func (e *Engine) Advance(ctx context.Context, refs ...event.Ref) ([]event.Progress, error) {
-	turns := make([]*turn, len(refs))
-	for i, ref := range refs {
-		turns[i] = &turn{ref: ref, since: time.Now()}
-	}
-	for open := slices.Clone(turns); ; {
-		if err := e.round(context.WithoutCancel(ctx), open); err != nil {
-			return nil, err
-		}
-		open = slices.DeleteFunc(open, func(t *turn) bool { return t.again == 0 })
-		if len(open) == 0 {
-			break
-		}
-		select {
-		case <-time.After(slices.MinFunc(open, func(a, b *turn) int { return int(a.again - b.again) }).again):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-e.stopping:
-			return nil, ErrStopping
-		}
-	}
-	progress := make([]event.Progress, len(turns))
-	for i, t := range turns {
-		progress[i] = t.progress
-	}
-	return progress, nil
-}
-
-func (e *Engine) round(ctx context.Context, turns []*turn) error {
-	e.running.RLock()
-	defer e.running.RUnlock()
-	select {
-	case <-e.stopping:
-		return ErrStopping
-	default:
-	}
-	setup := e.setup.Load()
-	claimErr := e.claim(ctx, setup, turns)
-
-	var busy []*turn
-	var acting sync.WaitGroup
-	for _, t := range turns {
-		switch {
-		case t.claim != nil && claimErr != nil:
-			// The commit may have gone through. Saying that nothing was sent spares the operation its doubt.
-			t.claim.outcome = neverSent
-		case t.claim != nil:
-			acting.Go(func() { t.claim.outcome = e.act(ctx, setup, t) })
-		case t.question != nil && claimErr == nil:
-			acting.Go(func() { t.question.ask(ctx, setup) })
-		default:
-			continue
-		}
-		busy = append(busy, t)
-	}
-	acting.Wait()
-	return errors.Join(claimErr, e.record(ctx, busy))
 }
 
 // change applies decide to each turn's delivery in one transaction. A delivery that no longer exists ends its turn.
@@ -152,7 +97,7 @@ func change(ctx context.Context, store db.Changer, turns []*turn, gates []string
 				if err := decide(t, entry{d, ledger}); err != nil {
 					return err
 				}
-				t.progress = entry{d, ledger}.progress(t.progress.Wait)
+				t.progress, t.ordered = entry{d, ledger}.progress(t.progress.Wait), d.Resource != nil
 			}
 		}
 		return nil

@@ -13,9 +13,9 @@ const (
 	codeBreakerOpen   = "breaker_open"
 	codeRateLimited   = "rate_limited"
 	codeAtConcurrency = "at_concurrency"
-	codeOperationBusy = "operation_busy"
+	codeOperationBusy = db.CodeOperationBusy
 	codeResourceBusy  = "resource_busy"
-	codeNotConfigured = "not_configured"
+	codeNotConfigured = db.CodeNotConfigured
 	codeInDoubt       = "in_doubt"
 	codeLeaseExpired  = "lease_expired"
 	codeLateSuccess   = "late_success"

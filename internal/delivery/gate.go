@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -21,7 +22,11 @@ const (
 	slotGrace = 500 * time.Millisecond
 
 	// BatchSize is the most deliveries that share one workflow.
-	BatchSize = 768
+	BatchSize = batchTurns * batchWidth
+	// batchWidth is how many of them are sent at once.
+	batchWidth = 128
+	// batchTurns is how many deliveries a batch has for each of those places, and so how many replies another account may wait for.
+	batchTurns = 6
 	// maxBatches run at once for a destination, so that one sends while the others claim and record.
 	maxBatches = 3
 )
@@ -117,22 +122,31 @@ func Room(b db.Backlog, policy config.Destination) int {
 	case gate.Open():
 		return 1 - active
 	}
-	unclaimed, total := maxUnclaimed, defaultInFlight
-	switch {
-	case b.Batch && policy.Concurrency > 0:
-		unclaimed, total = BatchSize, BatchSize
-	case b.Batch:
-		unclaimed, total = BatchSize*maxBatches, BatchSize*maxBatches
-	case policy.Concurrency > 0:
-		total = policy.Concurrency
+	if b.Batch {
+		return batchRoom(b, policy.Concurrency)
 	}
+	unclaimed, total := maxUnclaimed, cmp.Or(policy.Concurrency, defaultInFlight)
 	if policy.Rate > 0 {
 		unclaimed = min(unclaimed, int(math.Ceil(float64(policy.Rate)/2)))
 	}
 	if gate.Ramp > 0 {
 		total = min(total, gate.Ramp)
-	} else if b.Batch && total-active < BatchSize {
-		return 0 // a batch costs the same however small
 	}
-	return min(unclaimed-b.Unclaimed, total-active, BatchSize)
+	return min(unclaimed-b.Unclaimed, total-active)
 }
+
+// batchRoom is a whole batch or nothing, since one costs the same however small. A few slow replies do not keep the next waiting.
+func batchRoom(b db.Backlog, concurrency int) int {
+	size, places := batchTurns*BatchWidth(concurrency), cmp.Or(concurrency, maxBatches*batchWidth)
+	batches := min(max(places/batchWidth, 1), maxBatches)
+	switch {
+	case b.Gate.Ramp > 0:
+		return b.Gate.Ramp - b.Unclaimed - b.InFlight
+	case b.InFlight >= places, b.Unclaimed > (batches-1)*(size-batchWidth):
+		return 0
+	}
+	return size
+}
+
+// BatchWidth is how many of a batch's deliveries are sent at once, to a destination that may have a concurrency.
+func BatchWidth(concurrency int) int { return min(cmp.Or(concurrency, batchWidth), batchWidth) }

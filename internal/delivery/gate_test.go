@@ -25,7 +25,7 @@ func (b *bed) receiveMany(prefix string, n int) []event.Ref {
 func (b *bed) dispatch() int {
 	admitted := b.admit(true)
 	for _, a := range admitted {
-		_, err := b.engine.Advance(b.Context(), a.Ref)
+		_, err := b.engine.Advance(b.Context(), 1, a.Ref)
 		b.must(err)
 	}
 	return len(admitted)

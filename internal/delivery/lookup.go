@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/destination"
 	"github.com/hookwell/hookwell/internal/event"
 )
@@ -30,10 +31,17 @@ func (d entry) becomeUnknown(to *target, code string) {
 	}
 }
 
+// GainedLookup reports whether a delivery waits for a person only because it became unknown before its destination had a lookup.
+func GainedLookup(d db.Overdue, to config.Destination) bool {
+	return d.Status == event.Unknown && d.NextAt.IsZero() && to.HTTP != nil && to.HTTP.Lookup != "" && time.Since(d.ChangedAt) < to.Retry.MaxAge.Std()
+}
+
 // question is nil unless a lookup is due.
 func (d entry) question(to *target) *question {
 	if to.traits.Lookup == nil {
 		d.NextAt = time.Time{}
+	} else if d.NextAt.IsZero() && d.now().Sub(d.ChangedAt) < to.policy.Retry.MaxAge.Std() {
+		d.NextAt = d.now()
 	}
 	if d.NextAt.IsZero() || d.NextAt.After(d.now()) {
 		return nil

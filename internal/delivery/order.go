@@ -1,6 +1,8 @@
 package delivery
 
 import (
+	"cmp"
+	"context"
 	"math/big"
 	"slices"
 
@@ -43,14 +45,14 @@ func (d entry) staleness() string {
 // and an event that was quarantined while it was being sent leaves no mark.
 func (d entry) markResource() {
 	r := d.Resource
-	if r == nil || d.staleness() != "" || d.Event.Routing == db.RoutingQuarantined {
+	if r == nil || d.staleness() != "" {
 		return
 	}
 	mark := d.newestSent()
-	r.SetBy = mark.SetBy
-	if mark.Version != "" {
-		r.Version = mark.Version
+	if r.Heard = cmp.Or(mark.Version, r.Heard); d.Event.Routing == db.RoutingQuarantined {
+		return
 	}
+	r.SetBy, r.Version = mark.SetBy, cmp.Or(mark.Version, r.Version)
 	if !mark.State.IsZero() {
 		r.State = mark.State
 	}
@@ -66,6 +68,39 @@ func (d entry) newestSent() db.Mark {
 
 func (d entry) resourceBusy() bool {
 	return d.Resource != nil && !d.Resource.HeldBy.IsZero() && d.Resource.HeldBy != d.Operation.ID
+}
+
+// behindOthers keeps a resource's events in their order of arrival. The operation that holds it goes on, since the others wait for that.
+func (d entry) behindOthers() bool { return len(d.Ahead) > 0 && d.Resource.HeldBy != d.Operation.ID }
+
+// HoldBack returns to the inbox those of the admitted that are far back in a resource's line, and gives the others.
+// Their workflows would only wait, in places that other resources need.
+func HoldBack(ctx context.Context, store db.Changer, admitted []db.Admitted) ([]db.Admitted, error) {
+	var scope db.Scope
+	for _, a := range admitted {
+		if a.Behind {
+			scope.Keys = append(scope.Keys, a.Key)
+		}
+	}
+	if len(scope.Keys) == 0 {
+		return admitted, nil
+	}
+	var rest []db.Admitted
+	err := store.Change(ctx, scope, func(ledger *db.Ledger) error {
+		for _, a := range admitted {
+			d := entry{ledger.Delivery(a.Ref), ledger}
+			if !a.Behind || d.Delivery == nil || !d.InLine() || !d.behindOthers() || d.staleness() != "" || d.Operation.Outcome != db.OutcomeOpen {
+				rest = append(rest, a)
+				continue
+			}
+			d.waitInInbox(codeResourceBusy, d.Resource.ID, d.Ahead[0])
+		}
+		return nil
+	})
+	if err != nil {
+		return admitted, err
+	}
+	return rest, nil
 }
 
 func (d entry) holdResource() {

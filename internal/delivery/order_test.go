@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -63,15 +64,70 @@ destinations:
 			}
 		}
 		racing.Wait()
-		for range refs {
-			for _, admitted := range b.admit(false) { // those that gave up waiting
-				b.advance(admitted.Ref)
-			}
+		for _, ref := range refs { // those that gave up waiting
+			b.advance(ref)
 		}
 		b.expectValue(`SELECT created || ' ' || status FROM told WHERE sub = '`+sub+`' ORDER BY n DESC LIMIT 1`, newest)
 	}
 	b.expectValue(`SELECT count(*) FROM (SELECT created < lag(created) OVER (PARTITION BY sub ORDER BY n) AS back FROM told) t WHERE back`, "0")
 	b.expectValue(`SELECT count(*) FROM hookwell.deliveries WHERE status NOT IN ('delivered', 'stale')`, "0")
+}
+
+const unversioned = "destinations: {d: {http: {url: URL, idempotent: true, timeout: 1m}}}\nroutes: {r: {source: s, destination: d, order: {resource: body.sub}"
+
+func TestALongLineGoesInOrderOfArrivalAndHoldsUpNoOtherResource(t *testing.T) {
+	b := newBed(t, unversioned+"}}")
+	const line = 100
+	for i := range line {
+		b.receive(fmt.Sprint(i), subscription("hot", i, "active"))
+	}
+	cold := b.receive("cold", subscription("cold", 0, "active"))
+	var started []db.Admitted
+	admit := func() {
+		admitted, err := delivery.HoldBack(t.Context(), b.store, b.admit(true))
+		b.must(err)
+		started = append(started, admitted...)
+	}
+	for range line / 10 {
+		admit()
+	}
+	if len(started) != 3 || started[2].Ref != cold {
+		t.Fatalf("workflows were started for %v, want the first two in line and the other resource", started)
+	}
+
+	var workflows sync.WaitGroup
+	defer workflows.Wait()
+	b.await("the whole line", func() bool {
+		for _, a := range slices.Backward(started) {
+			workflows.Go(func() {
+				if _, err := b.engine.Advance(t.Context(), 1, a.Ref); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		started = nil
+		admit()
+		return len(b.posts()) == line+1
+	})
+	hot := slices.DeleteFunc(b.posts(), func(c call) bool { return strings.Contains(c.body, "cold") })
+	for i, post := range hot {
+		if post.body != subscription("hot", i, "active") {
+			t.Fatalf("place %d went to %s", i, post.body)
+		}
+	}
+}
+
+func TestOneThatWaitsForItsOperationLetsTheLinePass(t *testing.T) {
+	b := newBed(t, unversioned+", operation: body.status}}")
+	b.answered("elsewhere", subscription("other", 1, "shared"), 500, "retry")
+	blocked := b.receive("blocked", subscription("sub", 1, "shared"))
+	b.receive("second", subscription("sub", 2, "second"))
+	third := b.receive("third", subscription("sub", 3, "third"))
+	b.expect(third, "pending resource_busy")
+
+	b.expect(blocked, "pending operation_busy")
+	b.expect(event.Ref{Key: "s/default/second", Route: "r"}, "delivered")
+	b.expect(third, "delivered")
 }
 
 func TestVersionsAndTies(t *testing.T) {

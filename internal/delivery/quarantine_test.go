@@ -73,6 +73,68 @@ func TestQuarantine_AReleasedEventHasItsMarkAgain(t *testing.T) {
 	b.expect(b.receive("real-3", `{"sub": "a", "v": 3}`), "stale")
 }
 
+func TestQuarantine_ReleasingInAnyOrderSendsNothingOld(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	newer, older := b.delivered("real-5", `{"sub": "a", "v": 5}`), b.receive("real-4", `{"sub": "a", "v": 4}`)
+	b.expect(older, "stale")
+	b.quarantine(allEvents)
+
+	b.replay(admin.PreviewRequest{Selection: only(older)}, "1 stale")
+	b.replay(admin.PreviewRequest{Selection: only(newer)}, "1 already_done")
+
+	b.replay(replayAll, "1 stale, 1 already_done")
+	b.expectPosts(1)
+}
+
+func TestQuarantine_AReleaseSaysWhenAnOlderEventGotInMeanwhile(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	newer := b.delivered("real-5", `{"sub": "a", "v": 5}`)
+	b.quarantine(only(newer))
+	b.delivered("real-4", `{"sub": "a", "v": 4}`)
+
+	b.replay(admin.PreviewRequest{Selection: only(newer)}, "1 overwritten")
+	b.replay(replayAll, "1 overwritten, 1 already_done")
+
+	b.replay(redo(only(newer), "restore"), "1 replayed")
+	b.expect(newer, "delivered")
+	b.replay(replayAll, "2 already_done")
+}
+
+func TestQuarantine_AFinishedEventIsReleasedWithoutItsPayload(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	old := b.delivered("real-5", `{"sub": "a", "v": 5}`)
+	b.exec(`UPDATE hookwell.events SET received_at = received_at - interval '2 hours'`)
+	b.prune(config.Retention{Payloads: config.Duration(time.Hour)}, delivery.Pruned{Payloads: 1})
+	b.quarantine(only(old))
+
+	b.replay(replayQuarantined, "1 already_done")
+
+	b.expectStatus(old, event.Processed)
+	b.expect(b.receive("real-4", `{"sub": "a", "v": 4}`), "stale")
+}
+
+func TestQuarantine_DoesNotHideADoubtAtItsDestination(t *testing.T) {
+	b := newBed(t, toApp(false, "r: when: has(body.a)"))
+	b.quarantine(only(b.answered("unknown", `{"a": 1}`, http.StatusInternalServerError, "unknown")))
+
+	for _, status := range []event.Status{event.Unknown, event.Quarantined} {
+		page, err := b.operator().Events(t.Context(), alice, admin.EventsRequest{Filter: admin.Filter{Destination: "app", Status: status}})
+		if err != nil || len(page.Events) != 1 {
+			t.Errorf("a search for %s finds %+v, %v", status, page.Events, err)
+		}
+	}
+}
+
+func TestReplay_IndexesReferencesThatWereAddedLater(t *testing.T) {
+	b := newBed(t, toApp(true, "r: when: has(body.data)"))
+	b.delivered("e", `{"data": {"object": {"id": "cus_1"}}}`)
+	b.exec(`DELETE FROM hookwell.refs`)
+
+	b.replay(replayAll, "1 already_done")
+
+	b.expectValue(`SELECT count(*) FROM hookwell.refs`, "1")
+}
+
 func TestQuarantine_LeavesTheMarkOfAnErasedEvent(t *testing.T) {
 	b := newBed(t, toApp(true, versionedRoute))
 	older, newest := b.delivered("real-3", `{"sub": "a", "v": 3}`), b.delivered("real-5", `{"sub": "a", "v": 5}`)
@@ -81,6 +143,7 @@ func TestQuarantine_LeavesTheMarkOfAnErasedEvent(t *testing.T) {
 
 	b.quarantine(only(older))
 	b.replay(replayQuarantined, "1 already_done")
+	b.quarantine(only(b.delivered("forged", `{"sub": "a", "v": 999}`)))
 
 	b.expect(b.receive("real-4", `{"sub": "a", "v": 4}`), "stale")
 }

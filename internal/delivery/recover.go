@@ -26,6 +26,14 @@ const (
 // maxCheckInterval is the longest that a workflow that has long been waiting goes unchecked.
 const maxCheckInterval = 5 * time.Minute
 
+// AskedFor is when a workflow was last wanted for a delivery: at its admission, or when a person then said to retry.
+func AskedFor(d db.Overdue) time.Time {
+	if d.Code == codeDecided && d.ChangedAt.After(d.AdmittedAt) {
+		return d.ChangedAt
+	}
+	return d.AdmittedAt
+}
+
 // Recover acts on findings about deliveries. It passes over any that has moved on since it was read.
 func Recover(ctx context.Context, store db.Changer, destinations map[string]config.Destination, findings map[db.Admitted]Finding) error {
 	var scope db.Scope

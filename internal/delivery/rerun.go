@@ -15,6 +15,7 @@ type ReplayOutcome string
 const (
 	Replayed       ReplayOutcome = "replayed"
 	NeedsConsent   ReplayOutcome = "needs_consent"
+	Overwritten    ReplayOutcome = "overwritten"
 	InDoubt        ReplayOutcome = "in_doubt"
 	InFlight       ReplayOutcome = "in_flight"
 	RuleFailed     ReplayOutcome = "rule_failed"
@@ -31,8 +32,8 @@ const (
 
 // ReplayOutcomes lists them by precedence: an event has the first that fits any of its routes.
 func ReplayOutcomes() []ReplayOutcome {
-	return []ReplayOutcome{Replayed, NeedsConsent, InDoubt, InFlight, RuleFailed, Closed, AlreadyRedone, Superseded, AlreadyDone,
-		Unwanted, SetAside, BreaksContract, Barred, PayloadGone}
+	return []ReplayOutcome{Replayed, NeedsConsent, Overwritten, InDoubt, InFlight, RuleFailed, Closed, AlreadyRedone, Superseded,
+		AlreadyDone, Unwanted, SetAside, BreaksContract, Barred, PayloadGone}
 }
 
 // codeUnwanted closes a delivery, and not its operation, until a route wants it again.
@@ -69,6 +70,8 @@ func barred(e *db.Event) bool {
 
 func (r *rerun) judge(rules *route.Rules, payload db.Payload) {
 	switch e := r.event; {
+	case payload.Body == nil && e.Routing == db.RoutingQuarantined && r.selected.Release:
+		r.judgeExpired()
 	case payload.Body == nil:
 		r.outcome = PayloadGone
 	case barred(e):
@@ -81,10 +84,22 @@ func (r *rerun) judge(rules *route.Rules, payload db.Payload) {
 		r.outcome = Unwanted
 	default:
 		if r.today = rules.Apply(*e, payload); r.today.Routing == db.RoutingQuarantined {
-			r.outcome, r.today = BreaksContract, db.Routed{}
+			r.outcome, r.today = BreaksContract, db.Routed{Refs: r.today.Refs}
 		} else {
 			r.judgeRoutes()
 		}
+	}
+}
+
+// judgeExpired releases an event that has nothing left to send, and so needs no payload.
+func (r *rerun) judgeExpired() {
+	r.outcome = PayloadGone
+	if slices.ContainsFunc(r.deliveries(), func(d *db.Delivery) bool { return !d.Status.Finished() }) {
+		return
+	}
+	r.outcome, r.today.Routing = Unwanted, db.RoutingRouted
+	for _, d := range r.deliveries() {
+		r.note(entry{d, r.step.Ledger}.doneOrOverwritten())
 	}
 }
 
@@ -195,12 +210,15 @@ func mayHaveActed(d *db.Delivery) bool {
 func (r *rerun) judgeFinished(plan db.Plan, d entry) ReplayOutcome {
 	terms, op := r.step.Replay.Terms, d.Operation
 	switch {
-	case d.Status == event.Stale && d.superseded():
+	// On its release it stays stale, since what made it so may be genuine too, and next to be released.
+	case d.Status == event.Stale && (d.superseded() || r.event.Routing == db.RoutingQuarantined):
 		return Superseded
 	case d.Status == event.Stale:
 		// What made it stale has been quarantined.
 		return r.start(plan)
-	case !terms.Redo, op.Outcome == db.OutcomeDiscarded && !terms.ByKey:
+	case !terms.Redo:
+		return d.doneOrOverwritten()
+	case op.Outcome == db.OutcomeDiscarded && !terms.ByKey:
 		return AlreadyDone
 	case op.Claimed():
 		return InFlight
@@ -233,10 +251,20 @@ func (d entry) superseded() bool {
 	return d.staleness() != "" || d.ties() && d.Resource.SetBy != d.Operation.Owner.Key
 }
 
+// doneOrOverwritten tells whether an older event reached the resource while quarantine had taken back this one's mark.
+func (d entry) doneOrOverwritten() ReplayOutcome {
+	if d.Status == event.Delivered && d.Resource != nil && !d.superseded() && compareVersions(d.Resource.Heard, d.Plan.Version) < 0 {
+		return Overwritten
+	}
+	return AlreadyDone
+}
+
 // apply makes the changes that judge chose.
 func (r *rerun) apply() {
 	released := r.event != nil && r.event.Routing == db.RoutingQuarantined && r.today.Routing != ""
 	if len(r.plans)+len(r.dropped) == 0 && !released {
+		// Its source may have gained references since it came.
+		r.step.Ledger.Index(r.event, r.today.Refs)
 		return
 	}
 	replay, ledger, action := r.step.Replay, r.step.Ledger, "replay"

@@ -41,8 +41,10 @@ type admitter struct {
 
 type lane struct {
 	lastTenant string
-	nextBatch  time.Time
-	probes     int
+	// batchRoom is what the last batch could have held. One that held less puts off the next until nextBatch.
+	batchRoom int
+	nextBatch time.Time
+	probes    int
 }
 
 func newAdmitter(d *Dispatcher, assisting bool) *admitter {
@@ -70,11 +72,15 @@ func (a *admitter) pass(ctx context.Context) (pace, error) {
 	if err != nil {
 		return pace{}, err
 	}
-	for _, group := range byWorkflow(admitted) {
-		if first := group[0]; first.Batch != "" && len(group) < delivery.BatchSize {
-			a.lanes[db.Lane{Destination: first.Destination, Batch: true}].nextBatch = time.Now().Add(batchGap)
-		}
+	if len(admitted) > 0 {
 		a.moved = time.Now()
+	}
+	// If this fails they all get their workflows, and each claim holds its own back.
+	admitted, _ = delivery.HoldBack(ctx, a.store, admitted)
+	for _, group := range byWorkflow(admitted) {
+		if l := a.lanes[db.Lane{Destination: group[0].Destination, Batch: true}]; group[0].Batch != "" && len(group) < l.batchRoom {
+			l.nextBatch = time.Now().Add(batchGap)
+		}
 		a.burst.handled(group[0].ReceivedAt)
 		a.starting.Add(1)
 		a.starts.Go(func() { a.start(context.WithoutCancel(ctx), setup, group) })
@@ -108,7 +114,7 @@ func (a *admitter) grant(b db.Backlog, room int) db.Grant {
 	case b.Batch && !a.takesBatch(b, l):
 		grant.Room = 0
 	case b.Batch:
-		grant.Workflow = "batch:" + b.Destination + ":" + rand.Text()
+		grant.Workflow, l.batchRoom = "batch:"+b.Destination+":"+rand.Text(), room
 	// Unrouted events are all that a worker can see of a burst at the door.
 	case a.assisting && (b.Unrouted || b.Gate.Open()):
 		grant.Room = 0
@@ -131,7 +137,7 @@ func (a *admitter) takesBatch(b db.Backlog, l *lane) bool {
 	if a.assisting {
 		return b.Full && !b.Gate.Open()
 	}
-	return time.Now().After(l.nextBatch) && (!b.Full || b.Unclaimed+b.InFlight == 0)
+	return time.Now().After(l.nextBatch) && (!b.Full || b.Unclaimed == 0)
 }
 
 // start puts deliveries back in the inbox if Temporal does not take them. Should that fail too, the sweep finds them.

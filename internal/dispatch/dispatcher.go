@@ -61,8 +61,8 @@ func (d *Dispatcher) Use(cfg *config.Config, rules *route.Rules) {
 // Stored says that the inbox has new events.
 func (d *Dispatcher) Stored() { d.routing.send() }
 
-// RoomMade says that a destination can take more.
-func (d *Dispatcher) RoomMade() { d.admission.send() }
+// MadeWay says that a batch has ended, or that a resource may be free.
+func (d *Dispatcher) MadeWay() { d.admission.send() }
 
 // Changed says that an operator has changed deliveries or a destination.
 func (d *Dispatcher) Changed() {

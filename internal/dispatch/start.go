@@ -16,6 +16,7 @@ import (
 
 	"github.com/hookwell/hookwell/activities"
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/workflows"
 )
 
@@ -24,8 +25,6 @@ const (
 	callTimeout = 5 * time.Second
 	// attributeRecheck is how soon attributes are tried again on a cluster that refused them.
 	attributeRecheck = time.Minute
-	// batchWidth is how many of a batch's deliveries are sent at once.
-	batchWidth = 128
 )
 
 // starter is the dispatcher's side of Temporal.
@@ -87,10 +86,7 @@ func (s *starter) startEvent(ctx context.Context, group []db.Admitted) error {
 }
 
 func (s *starter) startBatch(ctx context.Context, group []db.Admitted, concurrency int) error {
-	input := activities.BatchInput{Width: batchWidth}
-	if concurrency > 0 {
-		input.Width = min(concurrency, batchWidth)
-	}
+	input := activities.BatchInput{Width: delivery.BatchWidth(concurrency)}
 	for _, d := range group {
 		input.Deliveries = append(input.Deliveries, d.Ref)
 	}

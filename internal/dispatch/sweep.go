@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
 )
 
@@ -27,26 +28,27 @@ func (d *Dispatcher) sweep(ctx context.Context) (pace, error) {
 	if err != nil || len(overdue) == 0 {
 		return pace{poll: sweepInterval}, err
 	}
+	destinations := d.setup.Load().destinations
 	var mu sync.Mutex
 	findings := map[db.Admitted]delivery.Finding{}
 	checks, checkCtx := errgroup.WithContext(ctx)
 	checks.SetLimit(sweepCalls)
 	for id, group := range byWorkflow(overdue) {
 		checks.Go(func() error {
-			found, err := d.starter.check(checkCtx, id, group)
+			found, err := d.starter.check(checkCtx, id, group, destinations)
 			mu.Lock()
 			defer mu.Unlock()
 			maps.Copy(findings, found)
 			return err
 		})
 	}
-	err = errors.Join(checks.Wait(), delivery.Recover(ctx, d.store, d.setup.Load().destinations, findings))
+	err = errors.Join(checks.Wait(), delivery.Recover(ctx, d.store, destinations, findings))
 	d.admission.send()
 	return pace{}, err
 }
 
 // check says what became of a workflow, and wakes it if it is open and has news to hear.
-func (s *starter) check(ctx context.Context, id string, group []db.Overdue) (map[db.Admitted]delivery.Finding, error) {
+func (s *starter) check(ctx context.Context, id string, group []db.Overdue, destinations map[string]config.Destination) (map[db.Admitted]delivery.Finding, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	described, err := s.temporal.DescribeWorkflowExecution(ctx, id, "")
@@ -62,11 +64,11 @@ func (s *starter) check(ctx context.Context, id string, group []db.Overdue) (map
 		switch {
 		case run.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_RUNNING:
 			findings[d.Admitted] = delivery.WorkflowOpen
-			if d.Stalled && d.Batch == "" {
+			if (d.Stalled || delivery.GainedLookup(d, destinations[d.Destination])) && d.Batch == "" {
 				stalled = append(stalled, d.Admitted)
 			}
-		// A run that ended before this admission, or another deployment's under the same ID, says nothing of this delivery.
-		case stopped && run.GetTaskQueue() == s.taskQueue && run.GetCloseTime().AsTime().After(d.AdmittedAt):
+		// A run that ended before it was asked for, or another deployment's under the same ID, says nothing of this delivery.
+		case stopped && run.GetTaskQueue() == s.taskQueue && run.GetCloseTime().AsTime().After(delivery.AskedFor(d)):
 			findings[d.Admitted] = delivery.WorkflowStopped
 		default:
 			findings[d.Admitted] = delivery.WorkflowMissing

@@ -36,7 +36,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 	}
 	l := &loaded{config: cfg}
 	l.rules, err = route.New(cfg)
-	problems := []error{err}
+	problems := []error{err, cfg.CheckTaskQueue(p.env.TaskQueue)}
 	if roles&Receiver != 0 {
 		l.sources, err = ingress.NewSources(cfg, l.rules, p.env.MaxBuffered, p.log)
 		problems = append(problems, err, p.loadCertificate(l))

@@ -33,9 +33,9 @@ type worker struct {
 }
 
 func newWorker(p *process) *worker {
-	return &worker{process: p, engine: delivery.NewEngine(p.store, p.log), retention: newScheduleKeeper(),
-		dispatcher: dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log),
-		backfills:  backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
+	dispatcher := dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log)
+	return &worker{process: p, dispatcher: dispatcher, engine: delivery.NewEngine(p.store, p.log, dispatcher.MadeWay), retention: newScheduleKeeper(),
+		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
 }
 
 func (w *worker) use(l *loaded) {
@@ -113,7 +113,7 @@ func (w *worker) newPoller(fatal chan<- error) temporalworker.Worker {
 		OnFatalError:                 func(err error) { fatal <- err },
 	})
 	workflows.Register(poller)
-	(&activities.Deliveries{Engine: w.engine, Log: w.log, BatchEnded: w.dispatcher.RoomMade}).Register(poller)
+	(&activities.Deliveries{Engine: w.engine, Log: w.log}).Register(poller)
 	(&activities.Backfills{Engine: w.backfills, Log: w.log}).Register(poller)
 	(&activities.Upkeep{Store: w.store, Log: w.log, Current: w.configuration}).Register(poller)
 	return poller

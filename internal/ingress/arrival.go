@@ -24,7 +24,8 @@ func Arrivals(source, account string, origin db.Origin, accepted provider.Accept
 		if event.ValidName(e.Account) {
 			a.Account = e.Account
 		} else if e.Account != "" {
-			e.ID, e.Quarantine = "", "the account that it names is not "+event.NameRule
+			// Whoever it is, it is not the default account, and must not be released as that.
+			a.Account, e.Quarantine = "unnamed-"+event.NewHash(e.Account).String(), "the account that it names is not "+event.NameRule
 		}
 		if e.ID == "" {
 			e.ID = event.DigestID(a.Digest)

@@ -28,6 +28,8 @@ type Receiver struct {
 	sources   atomic.Pointer[Sources]
 	committer committer
 	sightings sightings
+	// configured has sightings stored at once.
+	configured chan struct{}
 	// refusalLog keeps a flood of bad requests from becoming a flood of log lines. All are still counted.
 	refusalLog *rate.Limiter
 }
@@ -36,13 +38,27 @@ type Receiver struct {
 // connections as Connections, so that nothing else can delay a reply. stored is called after each commit.
 func New(store *db.Store, log *slog.Logger, stored func()) *Receiver {
 	return &Receiver{
-		log: log, refusalLog: rate.NewLimiter(10, 50),
+		log: log, refusalLog: rate.NewLimiter(10, 50), configured: make(chan struct{}, 1),
 		committer: committer{store: store, stored: stored, queue: make(chan *commitRequest, 2*maxRequests)},
 	}
 }
 
 // Use switches to a configuration. Requests in progress finish under the old one.
-func (r *Receiver) Use(sources *Sources) { r.sources.Store(sources) }
+func (r *Receiver) Use(sources *Sources) {
+	r.sources.Store(sources)
+	// A search by a secret's new name must find what it admitted under its old one, even if it is never used again.
+	for name, s := range sources.byName {
+		for account, keys := range s.keys {
+			for _, key := range keys {
+				r.sightings.add(db.Sighting{Subject: db.Subject{Kind: db.SightingSecret, Source: name, Account: account, Name: key.Name}})
+			}
+		}
+	}
+	select {
+	case r.configured <- struct{}{}:
+	default:
+	}
+}
 
 // Pressed reports whether requests are arriving in a burst.
 func (r *Receiver) Pressed() bool {
@@ -58,6 +74,7 @@ func (r *Receiver) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		select {
 		case <-time.After(time.Second):
+		case <-r.configured:
 		case <-ctx.Done():
 		}
 		r.sightings.flush(context.WithoutCancel(ctx), r.committer.store)

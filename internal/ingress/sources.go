@@ -102,7 +102,7 @@ func (s *source) addKey(account string, secret config.PlacedSecret, log *slog.Lo
 			return secret.Problem("the account %s has the same secret, so either could post as the other: give each its own", other)
 		}
 	}
-	key.Name, key.Expires = event.Printable(secret.Label(), event.MaxTypeBytes), secret.Expires.Time
+	key.Name, key.Expires = event.SecretID(s.name, account, event.Printable(secret.Label(), event.MaxTypeBytes), text), secret.Expires.Time
 	s.keys[account] = append(s.keys[account], key)
 	return nil
 }

@@ -130,6 +130,18 @@ func TestMeta_EachUpdateKeepsItsEnvelope(t *testing.T) {
 	equal(t, "distinct IDs", len(slices.Compact(slices.Sorted(slices.Values(ids)))), len(want))
 }
 
+func TestMeta_AnUpdateLeavesOutOtherPeoplesContacts(t *testing.T) {
+	s := preset(t, "meta")
+	update := func(contacts, messages string) string {
+		return `{"object":"o","entry":[{"changes":[{"value":{"contacts":[` + contacts + `],"messages":[` + messages + `]}}]}]}`
+	}
+	ann, bob, fromAnn, fromBob := `{"wa_id":"1"}`, `{"wa_id":"2"}`, `{"id":"a","from":"1"}`, `{"id":"b","from":"2"}`
+
+	events := s.accept(t, s.carrying(t, update(ann+","+bob, fromAnn+","+fromBob))).Events
+	equal(t, "the first", string(events[0].Body), update(ann, fromAnn))
+	equal(t, "the second", string(events[1].Body), update(bob, fromBob))
+}
+
 func TestDocument(t *testing.T) {
 	for _, c := range []struct {
 		provider, contentType, body, want string

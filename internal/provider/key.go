@@ -8,10 +8,13 @@ import (
 	"errors"
 	"strings"
 	"time"
+
+	"github.com/hookwell/hookwell/internal/event"
 )
 
 // Key is a secret or public key that proves who sent a request.
 type Key struct {
+	// Name may have a fingerprint, as an event.SecretID does.
 	Name    string
 	Expires time.Time // zero: never
 
@@ -24,7 +27,7 @@ func newKey(a algorithm, material []byte) Key {
 	return Key{algorithm: a, material: func() []byte { return material }}
 }
 
-func (k Key) String() string { return k.Name + " [hidden]" }
+func (k Key) String() string { return event.SecretName(k.Name) + " [hidden]" }
 
 // Same reports whether two keys hold the same material, however it was written.
 func (k Key) Same(other Key) bool {
@@ -115,7 +118,7 @@ func matchKey(keys []Key, now time.Time, made func(Key) bool) (Key, *Refusal) {
 	}
 	for _, k := range keys {
 		if k.material != nil && k.expired(now) && made(k) {
-			return Key{}, refuse(SecretExpired, "signed with the secret %q, which expired at %s", k.Name, k.Expires.UTC().Format(time.RFC3339))
+			return Key{}, refuse(SecretExpired, "signed with the secret %q, which expired at %s", event.SecretName(k.Name), k.Expires.UTC().Format(time.RFC3339))
 		}
 	}
 	return Key{}, &Refusal{NoSecretMatched, "no secret gives this signature: the secret is wrong, or something changed the request on its way"}

@@ -1,9 +1,11 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
@@ -23,9 +25,12 @@ var meta = scheme{
 	id:                Fields{"body." + metaValue + "messages.0.id"},
 	readID:            metaID,
 	eventType:         Fields{"body.object", "body.entry.0.changes.0.field?"},
-	references:        []string{metaValue + "messages.0.id", metaValue + "statuses.0.id", "entry.0.messaging.0.message.mid", "entry.0.id"},
-	maxBody:           3 << 20,
-	retryWindow:       7 * day,
+	references: []string{
+		metaValue + "messages.0.id", metaValue + "messages.0.from", metaValue + "statuses.0.id", metaValue + "statuses.0.recipient_id",
+		"entry.0.messaging.0.message.mid", "entry.0.messaging.0.sender.id", "entry.0.id",
+	},
+	maxBody:     3 << 20,
+	retryWindow: 7 * day,
 	sample: sample{
 		idPrefix:  "wamid.",
 		eventType: "whatsapp_business_account.messages",
@@ -88,7 +93,33 @@ func splitMeta(document []byte) ([][]byte, error) {
 		}
 		documents = level.documents
 	}
+	people := map[string]bool{}
+	for _, d := range documents {
+		people[metaPerson(d)] = true
+	}
+	for i, d := range documents {
+		documents[i] = withoutOthers(d, people)
+	}
 	return documents, nil
+}
+
+func metaPerson(document []byte) string {
+	return cmp.Or(gjson.GetBytes(document, metaValue+"messages.0.from").Str, gjson.GetBytes(document, metaValue+"statuses.0.recipient_id").Str)
+}
+
+// withoutOthers takes the contacts of a batch's other people out of one WhatsApp update, where their erasure would not find them.
+func withoutOthers(document []byte, people map[string]bool) []byte {
+	contacts, own := gjson.GetBytes(document, metaValue+"contacts"), metaPerson(document)
+	if len(people) == 1 || !contacts.IsArray() {
+		return document
+	}
+	var kept []string
+	for contact := range contacts.Values() {
+		if id := contact.Get("wa_id").Str; id == own || !people[id] {
+			kept = append(kept, contact.Raw)
+		}
+	}
+	return splice(document, contacts.Index, len(contacts.Raw), "["+strings.Join(kept, ",")+"]")
 }
 
 type metaSplit struct {

@@ -13,7 +13,7 @@ var slack = scheme{
 	eventType:   Fields{"body.event.type|body.type|body.command"},
 	forms:       plainForms | payloadForms,
 	headers:     []string{"x-slack-retry-num", "x-slack-retry-reason"},
-	references:  []string{"team_id", "event.channel", "event.user", "team.id", "user.id", "user_id"},
+	references:  []string{"team_id", "event.channel", "event.user", "event.user.id", "team.id", "user.id", "user_id"},
 	retryWindow: 2 * day,
 	reply:       emptyOK, // a body would be shown to whoever typed a command
 	sample: sample{

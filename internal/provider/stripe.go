@@ -18,6 +18,7 @@ var stripe = scheme{
 	references: []string{
 		"data.object.id", "data.object.customer", "data.object.payment_intent", "data.object.subscription",
 		"data.object.invoice", "data.object.charge", "data.object.client_reference_id", "related_object.id",
+		"data.object.parent.subscription_details.subscription",
 	},
 	retryWindow: 30 * day,
 	sample: sample{

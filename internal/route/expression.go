@@ -140,4 +140,4 @@ func (e *Expression) key(in *Input) (string, error) {
 }
 
 // Argument gives the value in PostgreSQL's text form, or nil for NULL.
-func (e *Expression) Argument(in *Input) ([]byte, error) { return evaluate(e, in, sqlText) }
+func (e *Expression) Argument(in *Input) ([]byte, error) { return evaluate(e, in, in.adapter.sqlText) }

@@ -24,6 +24,7 @@ type Input struct {
 	ContentType string
 
 	headers  string
+	adapter  jsonAdapter
 	document func() ([]byte, error)
 	parsed   func() (any, error)
 }
@@ -53,6 +54,7 @@ func (in *Input) WithBody(contentType string, body []byte) *Input {
 
 func (in *Input) with(contentType string, body []byte, document func() ([]byte, error)) *Input {
 	next := &Input{Event: in.Event, headers: in.headers, ContentType: contentType, Body: body, document: sync.OnceValues(document)}
+	next.adapter.written = map[float64]json.Number{}
 	next.parsed = sync.OnceValues(func() (any, error) {
 		text, err := next.document()
 		if err != nil {
@@ -76,7 +78,7 @@ func (a activation) ResolveName(name string) (any, bool) {
 	case "body":
 		return a.body(), true
 	case "headers":
-		return jsonAdapter{}.NativeToValue(gjson.Parse(a.headers).Value()), true
+		return a.adapter.NativeToValue(gjson.Parse(a.headers).Value()), true
 	case "id":
 		return types.String(a.Event.ID), true
 	case typeVariable:
@@ -94,5 +96,5 @@ func (a activation) body() ref.Val {
 	if err != nil {
 		return types.NewErr("the body cannot be read: %v", err)
 	}
-	return jsonAdapter{}.NativeToValue(value)
+	return a.adapter.NativeToValue(value)
 }

@@ -54,7 +54,7 @@ func (r *Route) Transform(in *Input) (*Input, error) {
 		if text, ok := value.(types.String); ok {
 			return in.WithBody("text/plain; charset=utf-8", []byte(text)), nil
 		}
-		body, err := encodeJSON(value)
+		body, err := in.adapter.encodeJSON(value)
 		return in.WithBody("application/json", body), err
 	})
 }

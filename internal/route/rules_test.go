@@ -181,3 +181,26 @@ func TestSlowRuleFailsItsDeliveryAndLetsRoutingGoOn(t *testing.T) {
 		t.Errorf("got %+v, want a failure at the time limit", plans)
 	}
 }
+
+func TestAFractionThatIsPassedOnKeepsItsDigits(t *testing.T) {
+	const body = `{"long":12345678901234567.89,"near":12345678901234567.88,"short":1.50,"same":1.5}`
+	for expression, want := range map[string]string{
+		"body.long":               "12345678901234567.89",
+		`{"n": [body.near]}`:      `{"n":[12345678901234567.88]}`,
+		"[body.short, body.same]": "[1.5,1.5]",
+		"body.short * 2.0":        "3",
+		"[body.long, body.near]":  "args: two numbers in the body differ by less than a double can hold",
+	} {
+		argument, err := route.Compile("args", expression)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := argument.Argument(mustCompile(t, "", "").Input(paid, payload(body)))
+		if err != nil {
+			got = []byte(err.Error())
+		}
+		if string(got) != want {
+			t.Errorf("%s gives %s, want %s", expression, got, want)
+		}
+	}
+}

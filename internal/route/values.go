@@ -18,7 +18,13 @@ import (
 )
 
 // jsonAdapter turns parsed JSON into CEL values as they are reached, keeping integers exact.
-type jsonAdapter struct{}
+type jsonAdapter struct {
+	// written has the digits of each fraction that has been reached, so that one that is only passed on is not rounded.
+	written map[float64]json.Number
+}
+
+// ambiguous stands for two numbers that a double cannot tell apart.
+const ambiguous json.Number = "?"
 
 func (a jsonAdapter) NativeToValue(value any) ref.Val {
 	switch value := value.(type) {
@@ -27,12 +33,12 @@ func (a jsonAdapter) NativeToValue(value any) ref.Val {
 	case []any:
 		return types.NewDynamicList(a, value)
 	case json.Number:
-		return number(value)
+		return a.number(value)
 	}
 	return types.DefaultTypeAdapter.NativeToValue(value)
 }
 
-func number(n json.Number) ref.Val {
+func (a jsonAdapter) number(n json.Number) ref.Val {
 	if i, err := n.Int64(); err == nil {
 		return types.Int(i)
 	}
@@ -40,18 +46,42 @@ func number(n json.Number) ref.Val {
 		return types.Uint(u)
 	}
 	if f, err := n.Float64(); err == nil && strings.ContainsAny(n.String(), ".eE") {
+		a.remember(f, n)
 		return types.Double(f)
 	}
 	return types.NewErr("a number in the body does not fit in 64 bits")
+}
+
+func (a jsonAdapter) remember(f float64, n json.Number) {
+	// A double holds any fifteen digits, so zeros at the end of those make no other number.
+	const exactDigits = 15
+	if len(strings.TrimRight(n.String(), "0")) <= exactDigits {
+		n = ""
+	}
+	if earlier, seen := a.written[f]; seen && earlier != n {
+		n = ambiguous
+	}
+	a.written[f] = n
+}
+
+func (a jsonAdapter) plainDouble(f float64) (any, error) {
+	switch n := a.written[f]; n {
+	case "":
+		return f, nil
+	case ambiguous:
+		return nil, errors.New("two numbers in the body differ by less than a double can hold")
+	default:
+		return n, nil
+	}
 }
 
 // maxEncoded bounds what an expression builds. Repeating a large value costs CEL almost nothing.
 const maxEncoded = 32 << 20
 
 // encodeJSON writes a CEL value as JSON with its keys in order, so that every attempt sends the same bytes.
-func encodeJSON(value ref.Val) ([]byte, error) {
+func (a jsonAdapter) encodeJSON(value ref.Val) ([]byte, error) {
 	room := maxEncoded
-	plain, err := plainJSON(value, &room)
+	plain, err := a.plainJSON(value, &room)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +94,7 @@ func encodeJSON(value ref.Val) ([]byte, error) {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
 }
 
-func plainJSON(value ref.Val, room *int) (any, error) {
+func (a jsonAdapter) plainJSON(value ref.Val, room *int) (any, error) {
 	const perValue = 8
 	if *room -= perValue; *room < 0 {
 		return nil, errors.New("it gave more than 32 MiB")
@@ -80,13 +110,15 @@ func plainJSON(value ref.Val, room *int) (any, error) {
 	case types.Bytes:
 		*room -= len(value)
 		return []byte(value), nil
-	case types.Bool, types.Int, types.Uint, types.Double, types.Timestamp:
+	case types.Double:
+		return a.plainDouble(float64(value))
+	case types.Bool, types.Int, types.Uint, types.Timestamp:
 		return value.Value(), nil
 	case traits.Mapper:
 		object := map[string]any{}
 		for keys := value.Iterator(); keys.HasNext() == types.True; {
 			key := keys.Next()
-			field, err := plainJSON(value.Get(key), room)
+			field, err := a.plainJSON(value.Get(key), room)
 			if err != nil {
 				return nil, err
 			}
@@ -97,7 +129,7 @@ func plainJSON(value ref.Val, room *int) (any, error) {
 	case traits.Lister:
 		list := []any{}
 		for items := value.Iterator(); items.HasNext() == types.True; {
-			item, err := plainJSON(items.Next(), room)
+			item, err := a.plainJSON(items.Next(), room)
 			if err != nil {
 				return nil, err
 			}
@@ -108,7 +140,7 @@ func plainJSON(value ref.Val, room *int) (any, error) {
 	return nil, fmt.Errorf("it gave %s, which JSON cannot hold", value.Type().TypeName())
 }
 
-func sqlText(value ref.Val) ([]byte, error) {
+func (a jsonAdapter) sqlText(value ref.Val) ([]byte, error) {
 	switch value := value.(type) {
 	case types.Null:
 		return nil, nil
@@ -119,7 +151,7 @@ func sqlText(value ref.Val) ([]byte, error) {
 	case types.Timestamp:
 		return value.MarshalText()
 	}
-	return encodeJSON(value)
+	return a.encodeJSON(value)
 }
 
 var decimal = regexp.MustCompile(`^-?[0-9]{1,64}(\.[0-9]{1,64})?$`)

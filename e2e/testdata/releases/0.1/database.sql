@@ -232,6 +232,7 @@ CREATE TABLE hookwell.resources (
     version numeric,
     state uuid,
     set_by text COLLATE pg_catalog."C",
+    heard numeric,
     held_by uuid,
     sent_version numeric,
     sent_state uuid,
@@ -258,53 +259,53 @@ CREATE TABLE hookwell.tallies (
     CONSTRAINT known_measure CHECK ((measure = ANY (ARRAY['accepted'::text, 'delivered'::text, 'failing'::text, 'oldest'::text])))
 )
 WITH (fillfactor='70');
-INSERT INTO hookwell.attempts VALUES (2, 'once', 1, '2027-01-02 13:09:55.505781+00', '00:00:00.001507', 'in_doubt', 'http_500', 0, '');
-INSERT INTO hookwell.attempts VALUES (4, 'app', 1, '2027-01-02 13:09:55.653788+00', '00:00:00.001284', 'not_done', 'http_429', 0, '');
-INSERT INTO hookwell.attempts VALUES (6, 'once', 1, '2027-01-02 13:09:55.752426+00', '00:00:00.00139', 'not_done', 'http_429', 0, '');
-INSERT INTO hookwell.attempts VALUES (7, 'app', 1, '2027-01-02 13:09:55.837801+00', '00:00:00.000726', 'refused', 'http_422', 0, '');
-INSERT INTO hookwell.attempts VALUES (9, 'app', 1, '2027-01-02 13:09:55.929221+00', '00:00:00.001408', 'done', 'http_200', 0, '');
-INSERT INTO hookwell.audit OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:09:55.348307+00', 'admin', 'pause', 'paused', '', '');
-INSERT INTO hookwell.deliveries VALUES (2, 'once', '2027-01-02 13:09:55.401924+00', 'stored/default', 'once', 'd61e24b4-cc39-e7c9-6855-ec904be79100', NULL, NULL, NULL, NULL, false, false, 'unknown', 'http_500', 1, 1, '00:00:00.001507', NULL, '2027-01-02 13:09:55.51734+00', NULL, 'running', '2027-01-02 13:10:10.51734+00', '2027-01-02 13:09:55.417376+00', NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (3, 'app', '2027-01-02 13:09:55.559259+00', 'stored/default', 'app', '791837e9-4a3b-e328-52a4-b9c1d62b497d', 'b75ff961-7137-5d28-d4e9-5e179dd6ae5c', 2, NULL, NULL, false, false, 'processing', '', 1, 0, '00:00:00', NULL, '2027-01-02 13:09:55.608855+00', NULL, 'running', '2027-01-02 13:10:10.608855+00', '2027-01-02 13:09:55.567321+00', NULL, NULL, 'processing', 'processing', '');
-INSERT INTO hookwell.deliveries VALUES (4, 'app', '2027-01-02 13:09:55.619136+00', 'stored/default', 'app', '780c6e7b-49af-9218-35c6-ecb2ce727aea', '9af309e8-d776-c88d-8b8d-1538af74dd3a', 2, NULL, NULL, false, false, 'retry', 'http_429', 1, 1, '00:05:59.722646', '2027-01-02 13:15:55.378895+00', '2027-01-02 13:09:55.657533+00', NULL, 'running', '2027-01-02 13:10:10.657533+00', '2027-01-02 13:09:55.622506+00', NULL, NULL, 'retry', 'retry', '');
-INSERT INTO hookwell.deliveries VALUES (5, 'paused', '2027-01-02 13:09:55.669533+00', 'stored/default', 'paused', 'ef178203-4fcc-d0a2-6aab-0c706dbcc70d', NULL, NULL, NULL, NULL, false, false, 'pending', '', 0, 0, '00:00:00', NULL, '2027-01-02 13:09:55.670314+00', NULL, 'waiting', '2027-01-02 13:09:55.669533+00', NULL, NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (6, 'once', '2027-01-02 13:09:55.676686+00', 'stored/default', 'once', '9085d4e8-6568-3578-e018-62b0e2f4aca8', NULL, NULL, NULL, NULL, false, false, 'dead', 'http_429', 1, 1, '00:00:00.00139', NULL, '2027-01-02 13:09:55.755275+00', NULL, 'closed', NULL, '2027-01-02 13:09:55.69673+00', NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (7, 'app', '2027-01-02 13:09:55.782828+00', 'stored/default', 'app', '7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', '91b528fd-e383-6bbd-c6c7-1244656888ba', 2, NULL, NULL, false, false, 'failed', 'http_422', 1, 1, '00:00:00.000726', NULL, '2027-01-02 13:09:55.844631+00', NULL, 'closed', NULL, '2027-01-02 13:09:55.797292+00', NULL, NULL, 'failed', 'failed', '');
-INSERT INTO hookwell.deliveries VALUES (9, 'app', '2027-01-02 13:09:55.893108+00', 'stored/default', 'app', '06b51afb-52ef-f60a-47da-566892891755', '3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, NULL, false, false, 'delivered', 'http_200', 1, 0, '00:00:00', NULL, '2027-01-02 13:09:55.932565+00', NULL, 'closed', NULL, '2027-01-02 13:09:55.905703+00', NULL, NULL, 'processed', 'processed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:09:55.372919+00', 'stored/default/quarantined', 'stored', 'default', 'quarantined', 'quarantined', '\x62d941830f6852cca85c24c1c7010d008d93efc8fa91ff4f8e0ad3763e4e2e8f', 'WEBHOOK_SECRET', 'webhook', 'quarantined', 'it does not meet the source''s `require`');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-02 13:09:55.401924+00', 'stored/default/unknown', 'stored', 'default', 'unknown', 'unknown', '\xf8630c0c384f79d11ae96c9b23a007404e3700b04cbc26008338665abe745af6', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-02 13:09:55.559259+00', 'stored/default/processing', 'stored', 'default', 'processing', 'processing', '\xf4f611be9e53478a057d0c13db2958c0554bf6ec8f6751ee12229835fceba9d4', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (4, '2027-01-02 13:09:55.619136+00', 'stored/default/retry', 'stored', 'default', 'retry', 'retry', '\x841b7fec7d345eb81241af5fd2764061a331b68e84e71eed486a173661a08a10', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (5, '2027-01-02 13:09:55.669533+00', 'stored/default/pending', 'stored', 'default', 'pending', 'pending', '\xe2c5dd990d30e4d60f5ba8cfca6f1409fbd346685420754a1e8e62efdf3e0326', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (6, '2027-01-02 13:09:55.676686+00', 'stored/default/dead', 'stored', 'default', 'dead', 'dead', '\x8922ba2b87df9ca548948c99df096945590b1f1023657f4ac5278f83fae69662', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (7, '2027-01-02 13:09:55.782828+00', 'stored/default/failed', 'stored', 'default', 'failed', 'failed', '\xfd518863b9da0c59d119cd38a69c8c6e9657a024cf19cc94846b871a0f137852', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (8, '2027-01-02 13:09:55.889918+00', 'stored/default/ignored', 'stored', 'default', 'ignored', 'ignored', '\xab9eeafd0e9223837edc307d3f67388e2800b9a480403de99916f780e902d920', 'WEBHOOK_SECRET', 'webhook', 'ignored', 'no route wants it, so it has no workflow');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (9, '2027-01-02 13:09:55.893108+00', 'stored/default/processed', 'stored', 'default', 'processed', 'processed', '\xdbdb8ac658f526eb22298b010053364318f670cfc601af709a9eacd5d89b672d', 'WEBHOOK_SECRET', 'webhook', 'routed', '');
+INSERT INTO hookwell.attempts VALUES (2, 'once', 1, '2027-01-02 13:31:02.705689+00', '00:00:00.000677', 'in_doubt', 'http_500', 0, '');
+INSERT INTO hookwell.attempts VALUES (4, 'app', 1, '2027-01-02 13:31:02.773099+00', '00:00:00.000625', 'not_done', 'http_429', 0, '');
+INSERT INTO hookwell.attempts VALUES (6, 'once', 1, '2027-01-02 13:31:02.83011+00', '00:00:00.000637', 'not_done', 'http_429', 0, '');
+INSERT INTO hookwell.attempts VALUES (7, 'app', 1, '2027-01-02 13:31:02.873073+00', '00:00:00.000356', 'refused', 'http_422', 0, '');
+INSERT INTO hookwell.attempts VALUES (9, 'app', 1, '2027-01-02 13:31:02.917872+00', '00:00:00.000506', 'done', 'http_200', 0, '');
+INSERT INTO hookwell.audit OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:31:02.642252+00', 'admin', 'pause', 'paused', '', '');
+INSERT INTO hookwell.deliveries VALUES (2, 'once', '2027-01-02 13:31:02.665805+00', 'stored/default', 'once', 'd61e24b4-cc39-e7c9-6855-ec904be79100', NULL, NULL, NULL, NULL, false, false, 'unknown', 'http_500', 1, 1, '00:00:00.000677', NULL, '2027-01-02 13:31:02.708981+00', NULL, 'running', '2027-01-02 13:31:17.708981+00', '2027-01-02 13:31:02.675874+00', NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (3, 'app', '2027-01-02 13:31:02.721956+00', 'stored/default', 'app', '791837e9-4a3b-e328-52a4-b9c1d62b497d', 'b75ff961-7137-5d28-d4e9-5e179dd6ae5c', 2, NULL, NULL, false, false, 'processing', '', 1, 0, '00:00:00', NULL, '2027-01-02 13:31:02.736906+00', NULL, 'running', '2027-01-02 13:31:17.736906+00', '2027-01-02 13:31:02.723725+00', NULL, NULL, 'processing', 'processing', '');
+INSERT INTO hookwell.deliveries VALUES (4, 'app', '2027-01-02 13:31:02.756349+00', 'stored/default', 'app', '780c6e7b-49af-9218-35c6-ecb2ce727aea', '9af309e8-d776-c88d-8b8d-1538af74dd3a', 2, NULL, NULL, false, false, 'retry', 'http_429', 1, 1, '00:09:54.432233', '2027-01-02 13:40:57.206514+00', '2027-01-02 13:31:02.774907+00', NULL, 'running', '2027-01-02 13:31:17.774907+00', '2027-01-02 13:31:02.759252+00', NULL, NULL, 'retry', 'retry', '');
+INSERT INTO hookwell.deliveries VALUES (5, 'paused', '2027-01-02 13:31:02.788789+00', 'stored/default', 'paused', 'ef178203-4fcc-d0a2-6aab-0c706dbcc70d', NULL, NULL, NULL, NULL, false, false, 'pending', '', 0, 0, '00:00:00', NULL, '2027-01-02 13:31:02.789372+00', NULL, 'waiting', '2027-01-02 13:31:02.788789+00', NULL, NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (6, 'once', '2027-01-02 13:31:02.790666+00', 'stored/default', 'once', '9085d4e8-6568-3578-e018-62b0e2f4aca8', NULL, NULL, NULL, NULL, false, false, 'dead', 'http_429', 1, 1, '00:00:00.000637', NULL, '2027-01-02 13:31:02.831763+00', NULL, 'closed', NULL, '2027-01-02 13:31:02.812668+00', NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (7, 'app', '2027-01-02 13:31:02.84624+00', 'stored/default', 'app', '7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', '91b528fd-e383-6bbd-c6c7-1244656888ba', 2, NULL, NULL, false, false, 'failed', 'http_422', 1, 1, '00:00:00.000356', NULL, '2027-01-02 13:31:02.874387+00', NULL, 'closed', NULL, '2027-01-02 13:31:02.858639+00', NULL, NULL, 'failed', 'failed', '');
+INSERT INTO hookwell.deliveries VALUES (9, 'app', '2027-01-02 13:31:02.893075+00', 'stored/default', 'app', '06b51afb-52ef-f60a-47da-566892891755', '3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, NULL, false, false, 'delivered', 'http_200', 1, 0, '00:00:00', NULL, '2027-01-02 13:31:02.919376+00', NULL, 'closed', NULL, '2027-01-02 13:31:02.904255+00', NULL, NULL, 'processed', 'processed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:31:02.647597+00', 'stored/default/quarantined', 'stored', 'default', 'quarantined', 'quarantined', '\x62d941830f6852cca85c24c1c7010d008d93efc8fa91ff4f8e0ad3763e4e2e8f', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'quarantined', 'it does not meet the source''s `require`');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-02 13:31:02.665805+00', 'stored/default/unknown', 'stored', 'default', 'unknown', 'unknown', '\xf8630c0c384f79d11ae96c9b23a007404e3700b04cbc26008338665abe745af6', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-02 13:31:02.721956+00', 'stored/default/processing', 'stored', 'default', 'processing', 'processing', '\xf4f611be9e53478a057d0c13db2958c0554bf6ec8f6751ee12229835fceba9d4', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (4, '2027-01-02 13:31:02.756349+00', 'stored/default/retry', 'stored', 'default', 'retry', 'retry', '\x841b7fec7d345eb81241af5fd2764061a331b68e84e71eed486a173661a08a10', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (5, '2027-01-02 13:31:02.788789+00', 'stored/default/pending', 'stored', 'default', 'pending', 'pending', '\xe2c5dd990d30e4d60f5ba8cfca6f1409fbd346685420754a1e8e62efdf3e0326', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (6, '2027-01-02 13:31:02.790666+00', 'stored/default/dead', 'stored', 'default', 'dead', 'dead', '\x8922ba2b87df9ca548948c99df096945590b1f1023657f4ac5278f83fae69662', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (7, '2027-01-02 13:31:02.84624+00', 'stored/default/failed', 'stored', 'default', 'failed', 'failed', '\xfd518863b9da0c59d119cd38a69c8c6e9657a024cf19cc94846b871a0f137852', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (8, '2027-01-02 13:31:02.87841+00', 'stored/default/ignored', 'stored', 'default', 'ignored', 'ignored', '\xab9eeafd0e9223837edc307d3f67388e2800b9a480403de99916f780e902d920', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'ignored', 'no route wants it, so it has no workflow');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (9, '2027-01-02 13:31:02.893075+00', 'stored/default/processed', 'stored', 'default', 'processed', 'processed', '\xdbdb8ac658f526eb22298b010053364318f670cfc601af709a9eacd5d89b672d', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
 INSERT INTO hookwell.gates VALUES ('paused', true, 0, NULL, 0, NULL);
 INSERT INTO hookwell.gates VALUES ('once', false, 2, NULL, 0, NULL);
 INSERT INTO hookwell.gates VALUES ('app', false, 0, NULL, 0, NULL);
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'quarantined', 'WEBHOOK_SECRET', '');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'unknown', 'WEBHOOK_SECRET', 'once');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'processing', 'WEBHOOK_SECRET', 'app');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'retry', 'WEBHOOK_SECRET', 'app');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'pending', 'WEBHOOK_SECRET', 'paused');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'dead', 'WEBHOOK_SECRET', 'once');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'failed', 'WEBHOOK_SECRET', 'app');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'ignored', 'WEBHOOK_SECRET', '');
-INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'processed', 'WEBHOOK_SECRET', 'app');
-INSERT INTO hookwell.migrations VALUES (1, 0, true, '2027-01-02 13:09:54.999493');
-INSERT INTO hookwell.migrations VALUES (2, 1, true, '2027-01-02 13:09:55.008852');
-INSERT INTO hookwell.migrations VALUES (3, 2, true, '2027-01-02 13:09:55.033308');
-INSERT INTO hookwell.migrations VALUES (4, 3, true, '2027-01-02 13:09:55.053329');
-INSERT INTO hookwell.migrations VALUES (5, 4, true, '2027-01-02 13:09:55.06161');
-INSERT INTO hookwell.migrations VALUES (6, 5, true, '2027-01-02 13:09:55.065567');
-INSERT INTO hookwell.migrations VALUES (7, 6, true, '2027-01-02 13:09:55.073032');
-INSERT INTO hookwell.operations VALUES ('d61e24b4-cc39-e7c9-6855-ec904be79100', 0, 'open', 1798895395505781, 'stored/default/unknown', 'once', '2027-01-02 13:09:55.505781+00', NULL, '2027-01-02 13:09:55.505781+00', '2027-01-02 13:10:13.505781+00', true);
-INSERT INTO hookwell.operations VALUES ('791837e9-4a3b-e328-52a4-b9c1d62b497d', 0, 'open', 1798895395608855, 'stored/default/processing', 'app', '2027-01-02 13:09:55.608855+00', '2027-01-02 13:10:58.608855+00', NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('780c6e7b-49af-9218-35c6-ecb2ce727aea', 0, 'open', 1798895395653788, 'stored/default/retry', 'app', '2027-01-02 13:09:55.653788+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('9085d4e8-6568-3578-e018-62b0e2f4aca8', 0, 'open', 1798895395752426, 'stored/default/dead', 'once', '2027-01-02 13:09:55.752426+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', 0, 'open', 1798895395837801, 'stored/default/failed', 'app', '2027-01-02 13:09:55.837801+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('06b51afb-52ef-f60a-47da-566892891755', 0, 'done', 1798895395929221, 'stored/default/processed', 'app', '2027-01-02 13:09:55.929221+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'quarantined', 'WEBHOOK_SECRET#a0b05a48', '');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'unknown', 'WEBHOOK_SECRET#a0b05a48', 'once');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'processing', 'WEBHOOK_SECRET#a0b05a48', 'app');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'retry', 'WEBHOOK_SECRET#a0b05a48', 'app');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'pending', 'WEBHOOK_SECRET#a0b05a48', 'paused');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'dead', 'WEBHOOK_SECRET#a0b05a48', 'once');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'failed', 'WEBHOOK_SECRET#a0b05a48', 'app');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'ignored', 'WEBHOOK_SECRET#a0b05a48', '');
+INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'processed', 'WEBHOOK_SECRET#a0b05a48', 'app');
+INSERT INTO hookwell.migrations VALUES (1, 0, true, '2027-01-02 13:31:02.397322');
+INSERT INTO hookwell.migrations VALUES (2, 1, true, '2027-01-02 13:31:02.402803');
+INSERT INTO hookwell.migrations VALUES (3, 2, true, '2027-01-02 13:31:02.433148');
+INSERT INTO hookwell.migrations VALUES (4, 3, true, '2027-01-02 13:31:02.460527');
+INSERT INTO hookwell.migrations VALUES (5, 4, true, '2027-01-02 13:31:02.47044');
+INSERT INTO hookwell.migrations VALUES (6, 5, true, '2027-01-02 13:31:02.475211');
+INSERT INTO hookwell.migrations VALUES (7, 6, true, '2027-01-02 13:31:02.485843');
+INSERT INTO hookwell.operations VALUES ('d61e24b4-cc39-e7c9-6855-ec904be79100', 0, 'open', 1798896662705689, 'stored/default/unknown', 'once', '2027-01-02 13:31:02.705689+00', NULL, '2027-01-02 13:31:02.705689+00', '2027-01-02 13:31:20.705689+00', true);
+INSERT INTO hookwell.operations VALUES ('791837e9-4a3b-e328-52a4-b9c1d62b497d', 0, 'open', 1798896662736906, 'stored/default/processing', 'app', '2027-01-02 13:31:02.736906+00', '2027-01-02 13:32:05.736906+00', NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('780c6e7b-49af-9218-35c6-ecb2ce727aea', 0, 'open', 1798896662773099, 'stored/default/retry', 'app', '2027-01-02 13:31:02.773099+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('9085d4e8-6568-3578-e018-62b0e2f4aca8', 0, 'open', 1798896662830110, 'stored/default/dead', 'once', '2027-01-02 13:31:02.83011+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', 0, 'open', 1798896662873073, 'stored/default/failed', 'app', '2027-01-02 13:31:02.873073+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('06b51afb-52ef-f60a-47da-566892891755', 0, 'done', 1798896662917872, 'stored/default/processed', 'app', '2027-01-02 13:31:02.917872+00', NULL, NULL, NULL, false);
 INSERT INTO hookwell.payloads VALUES (1, '{"content-type":"application/json"}', '\x7b226964223a2271756172616e74696e6564222c2274797065223a2271756172616e74696e6564222c227265736f75726365223a2271756172616e74696e6564222c226f70223a2271756172616e74696e6564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (2, '{"content-type":"application/json"}', '\x7b226964223a22756e6b6e6f776e222c2274797065223a22756e6b6e6f776e222c227265736f75726365223a22756e6b6e6f776e222c226f70223a22756e6b6e6f776e222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (3, '{"content-type":"application/json"}', '\x7b226964223a2270726f63657373696e67222c2274797065223a2270726f63657373696e67222c227265736f75726365223a2270726f63657373696e67222c226f70223a2270726f63657373696e67222c2276657273696f6e223a327d', NULL);
@@ -314,10 +315,11 @@ INSERT INTO hookwell.payloads VALUES (6, '{"content-type":"application/json"}', 
 INSERT INTO hookwell.payloads VALUES (7, '{"content-type":"application/json"}', '\x7b226964223a226661696c6564222c2274797065223a226661696c6564222c227265736f75726365223a226661696c6564222c226f70223a226661696c6564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (8, '{"content-type":"application/json"}', '\x7b226964223a2269676e6f726564222c2274797065223a2269676e6f726564222c227265736f75726365223a2269676e6f726564222c226f70223a2269676e6f726564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (9, '{"content-type":"application/json"}', '\x7b226964223a2270726f636573736564222c2274797065223a2270726f636573736564222c227265736f75726365223a2270726f636573736564222c226f70223a2270726f636573736564222c2276657273696f6e223a327d', NULL);
-INSERT INTO hookwell.resources VALUES ('b75ff961-7137-5d28-d4e9-5e179dd6ae5c', NULL, NULL, NULL, '791837e9-4a3b-e328-52a4-b9c1d62b497d', 2, NULL, 'stored/default/processing');
-INSERT INTO hookwell.resources VALUES ('9af309e8-d776-c88d-8b8d-1538af74dd3a', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookwell.resources VALUES ('91b528fd-e383-6bbd-c6c7-1244656888ba', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookwell.resources VALUES ('3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, 'stored/default/processed', NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('b75ff961-7137-5d28-d4e9-5e179dd6ae5c', NULL, NULL, NULL, NULL, '791837e9-4a3b-e328-52a4-b9c1d62b497d', 2, NULL, 'stored/default/processing');
+INSERT INTO hookwell.resources VALUES ('9af309e8-d776-c88d-8b8d-1538af74dd3a', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('91b528fd-e383-6bbd-c6c7-1244656888ba', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, 'stored/default/processed', 2, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.sightings VALUES ('secret', 'stored', 'default', 'WEBHOOK_SECRET#a0b05a48', 0, '0001-01-01 00:00:00+00', '0001-01-01 00:00:00+00', '');
 SELECT pg_catalog.setval('hookwell.audit_id_seq', 1, true);
 SELECT pg_catalog.setval('hookwell.backfill_feeds_id_seq', 1, false);
 SELECT pg_catalog.setval('hookwell.events_seq_seq', 9, true);
@@ -373,6 +375,7 @@ CREATE INDEX deliveries_admitted ON hookwell.deliveries USING btree (due_at) WIT
 CREATE INDEX deliveries_blocked ON hookwell.deliveries USING btree (waits_for, received_at) WHERE (waits_for IS NOT NULL);
 CREATE INDEX deliveries_by_resource ON hookwell.deliveries USING btree (resource) WHERE ((resource IS NOT NULL) AND (status = 'delivered'::text));
 CREATE INDEX deliveries_by_status ON hookwell.deliveries USING btree (status, destination, received_at) WHERE (event > 0);
+CREATE INDEX deliveries_in_line ON hookwell.deliveries USING btree (resource, received_at) WHERE ((resource IS NOT NULL) AND (status = 'pending'::text) AND (code <> ALL (ARRAY['operation_busy'::text, 'not_configured'::text])));
 CREATE INDEX deliveries_waiting ON hookwell.deliveries USING btree (destination, batchable, tenant, due_at) WHERE (stage = 'waiting'::text);
 CREATE INDEX events_by_account ON hookwell.events USING btree (account, received_at) WHERE ((routing <> 'new'::text) AND (account <> 'default'::text));
 CREATE INDEX events_by_secret ON hookwell.events USING btree (secret, received_at) WHERE (routing <> 'new'::text);
