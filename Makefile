@@ -12,13 +12,14 @@ LDFLAGS := -s -w -X github.com/hookwell/hookwell/internal/cli.Version=$(VERSION)
 # Tools stay out of go.mod, where their dependencies would move ours. A new version is a new path.
 GOLANGCI_LINT := .tools/github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2/golangci-lint
 WORKFLOWCHECK := .tools/go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0/workflowcheck
+GOVULNCHECK   := .tools/golang.org/x/vuln/cmd/govulncheck@v1.10.0/govulncheck
 PROMTOOL      ?= $(or $(shell command -v promtool),.tools/promtool)
 
 # The linter caches findings by content but with their full paths. A cache that two checkouts share
 # gives one the other's, and misses their nolint comments once that checkout is gone.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.tools/lint-cache$(CURDIR)
 
-.PHONY: help build dev billing test test-browser test-alerts test-install test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint generate verify dist clean
+.PHONY: help build dev billing test test-browser test-alerts test-install test-pgbouncer soak chaos chaos-mutants chaos-disk-full record bench lint vuln generate verify dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -78,6 +79,9 @@ lint: $(GOLANGCI_LINT) $(WORKFLOWCHECK) ## Run go vet, golangci-lint and Tempora
 	go vet -tags browser ./...
 	$(GOLANGCI_LINT) run
 	$(WORKFLOWCHECK) ./workflows/...
+
+vuln: $(GOVULNCHECK) ## Look for known vulnerabilities (VULNDB=file:///folder for a copy of Go's database)
+	$(GOVULNCHECK) $(if $(VULNDB),-db $(VULNDB)) ./cmd/...
 
 generate: ## Regenerate the generated code
 	go generate ./...

@@ -129,7 +129,7 @@ func statusAt(t *testing.T, url string) int {
 func awaitSighting(t *testing.T, g *rig.Gateway, name string) (detail string) {
 	t.Helper()
 	rig.Eventually(t, func() error {
-		return g.DB.QueryRow(t.Context(), `SELECT detail FROM hookwell.sightings WHERE name = $1`, name).Scan(&detail)
+		return g.DB.QueryRow(t.Context(), `SELECT detail FROM hookwell.sightings WHERE split_part(name, '#', 1) = $1 AND count > 0`, name).Scan(&detail)
 	})
 	return detail
 }

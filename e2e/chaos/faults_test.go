@@ -99,7 +99,7 @@ func (w *world) kill(m *member) (heal func()) {
 }
 
 func freeze(p *rig.Process) (heal func()) {
-	p.Freeze()
+	p.Signal(syscall.SIGSTOP)
 	return p.Thaw
 }
 

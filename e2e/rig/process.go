@@ -84,8 +84,16 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // Signal does nothing to a process that has exited.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 
-// Freeze stops the process where it is, as a paused machine would.
-func (p *Process) Freeze() { p.Signal(syscall.SIGSTOP) }
+// Freeze stops the process where it is, as a paused machine would. Its threads run on for a moment after the signal, so this waits.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	p.Signal(syscall.SIGSTOP)
+	must(p.t, p.await("stop", func() bool {
+		var status syscall.WaitStatus
+		pid, _ := syscall.Wait4(p.PID(), &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return pid > 0 && status.Stopped()
+	}))
+}
 
 // Thaw lets a frozen process go on.
 func (p *Process) Thaw() { p.Signal(syscall.SIGCONT) }
