@@ -43,7 +43,7 @@ func hookwellBooks(seeded int) books {
 		delivered: fmt.Sprintf(`SELECT id FROM hookwell.events JOIN hookwell.deliveries ON event = seq
 			WHERE seq > %[1]d AND event > %[1]d AND status = 'delivered'`, seeded),
 		unrouted:   unrouted,
-		unfinished: `SELECT (` + unrouted + `) + count(*) FROM hookwell.deliveries WHERE status IN ('pending', 'processing', 'retry')`,
+		unfinished: `SELECT (` + unrouted + `) + count(*) FROM hookwell.deliveries WHERE event > 0 AND status IN ('pending', 'processing', 'retry')`,
 	}
 }
 

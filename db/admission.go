@@ -22,7 +22,8 @@ type Backlog struct {
 	Lane
 	Gate Gate
 	Now  time.Time
-	// Unclaimed deliveries are admitted and not yet being sent. InFlight ones are being sent.
+	// Unclaimed deliveries are admitted and not yet being sent, unless they have found their resource busy:
+	// the room that those would take is of use to other resources. InFlight ones are being sent.
 	Unclaimed int
 	InFlight  int
 	// Full means that this is a lane for batches, and that enough is due to fill one.
@@ -77,7 +78,8 @@ CROSS JOIN LATERAL (
 	SELECT FROM hookwell.deliveries WHERE stage = 'waiting' AND destination = name AND batchable = lane.batch AND due_at <= now()
 	ORDER BY tenant, due_at LIMIT 1) due
 CROSS JOIN LATERAL (
-	SELECT count(*) FILTER (WHERE status = 'pending'), count(*) FILTER (WHERE status = 'processing') FROM hookwell.deliveries
+	SELECT count(*) FILTER (WHERE status = 'pending' AND code <> '` + CodeResourceBusy + `'), count(*) FILTER (WHERE status = 'processing')
+	FROM hookwell.deliveries
 	WHERE destination = name AND stage = CASE WHEN lane.batch THEN 'batched' ELSE 'running' END
 		AND stage IN ('running', 'batched') AND status IN ('pending', 'processing')) active
 LEFT JOIN hookwell.gates g ON g.destination = name`
@@ -100,7 +102,7 @@ WITH RECURSIVE round (tenant) AS (
 		ORDER BY tenant, due_at LIMIT $4 / (SELECT count(*) FROM tenants) FOR UPDATE SKIP LOCKED) due
 ), admitted AS (
 	UPDATE hookwell.deliveries d SET stage = CASE WHEN $2 THEN 'batched' ELSE 'running' END, batch = coalesce($5, batch),
-		admitted_at = now(), due_at = now() + $6, waits_for = NULL
+		admitted_at = now(), due_at = now() + $6, waits_for = NULL, code = replace(code, '` + CodeResourceBusy + `', '')
 	WHERE ctid = ANY (ARRAY(SELECT * FROM picked))
 	RETURNING event, route, destination, status, stage, batch, resource, received_at, admitted_at
 )

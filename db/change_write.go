@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/internal/event"
 )
 
 // writes is the difference between the ledger as it was loaded and as it is now.
@@ -153,25 +155,34 @@ func queueAttempts(batch *pgx.Batch, as []Attempt) {
 // queueWakes makes deliveries due that waited in the inbox for an operation or resource that is now free.
 // It wakes a few, and each of them wakes more as it moves on, so that a long queue does not stampede.
 func queueWakes(batch *pgx.Batch, changed []*Delivery) {
-	var freed []nullHash
+	// wake names what is free, and the operation that it is free for, if not for all.
+	type wake struct{ freed, only event.Hash }
+	var wakes []wake
 	for _, d := range changed {
-		if o := d.Operation; d.Plan.OperationName != "" && o != nil && !o.Claimed() && !o.Attended {
-			freed = append(freed, nullHash(o.ID))
+		o, r := d.Operation, d.Resource
+		unattended := d.Plan.OperationName != "" && o != nil && !o.Claimed() && !o.Attended
+		if unattended {
+			wakes = append(wakes, wake{freed: o.ID})
 		}
-		// One that only stays in line has made no way.
-		if r := d.Resource; r != nil && r.HeldBy.IsZero() && (!d.InLine() || !d.loaded.InLine()) {
-			freed = append(freed, nullHash(r.ID))
+		switch {
+		case r == nil, d.InLine() && d.loaded.InLine(): // one that only stays in line has made no way
+		case r.HeldBy.IsZero():
+			wakes = append(wakes, wake{freed: r.ID})
+		case unattended && r.HeldBy == o.ID:
+			// Another event of the operation may take over its doubt, from anywhere in the line.
+			wakes = append(wakes, wake{r.ID, o.ID})
 		}
 	}
-	if len(freed) == 0 {
+	if len(wakes) == 0 {
 		return
 	}
 	batch.Queue(`
 		UPDATE hookwell.deliveries d SET waits_for = NULL, due_at = least(received_at, now())
-		FROM unnest($1::uuid[]) freed, LATERAL (
-			SELECT event, route FROM hookwell.deliveries WHERE waits_for = freed AND stage = 'waiting'
+		FROM unnest($1::uuid[], $2::uuid[]) AS w (freed, only_for), LATERAL (
+			SELECT event, route FROM hookwell.deliveries WHERE waits_for = freed AND stage = 'waiting' AND (operation <> only_for) IS NOT TRUE
 			ORDER BY received_at LIMIT 2 FOR UPDATE SKIP LOCKED) next
-		WHERE d.event = ANY (ARRAY[next.event]) AND d.route = next.route`, freed)
+		WHERE d.event = ANY (ARRAY[next.event]) AND d.route = next.route`,
+		column(wakes, func(w wake) nullHash { return nullHash(w.freed) }), column(wakes, func(w wake) nullHash { return nullHash(w.only) }))
 }
 
 func queuePayloads(batch *pgx.Batch, ds []*Delivery) {

@@ -64,7 +64,7 @@ func (l *Ledger) Delete(events []*Event, operations []event.Hash) {
 		ids := hashColumn(operations)
 		batch.Queue(`DELETE FROM hookwell.operations WHERE id = ANY ($1)`, ids)
 		batch.Queue(`DELETE FROM hookwell.redos WHERE operation = ANY ($1)`, ids)
-		batch.Queue(`DELETE FROM hookwell.kinds WHERE day < (SELECT min(received_at) FROM hookwell.events) - interval '25 hours'`)
+		batch.Queue(`DELETE FROM hookwell.kinds WHERE day < (SELECT min(received_at) FROM hookwell.events) - $1::interval`, longestDay)
 		batch.Queue(`DELETE FROM hookwell.contents WHERE content = ANY ($1) AND event = ANY ($2)`,
 			column(events, func(e *Event) nullHash { return nullHash(e.content()) }), column(events, func(e *Event) int64 { return e.Seq }))
 	})

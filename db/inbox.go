@@ -83,17 +83,23 @@ type Arrival struct {
 	// Refs are for bytes that are never routed: an event that is set aside on arrival, or a conflict.
 	Refs    []event.Hash
 	Receipt Receipt
+
+	// place is its index in the call of Accept.
+	place int
 }
 
+// The rows come in order of key. Their times keep the order of arrival, in which a resource's events take their turns.
 const insertArrivals = `
 WITH stored AS (
-	INSERT INTO hookwell.events (key, source, account, id, type, digest, secret, origin, routing, reason)
-	SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bytea[], $7::text[], $8::text[], $9::text[], $10::text[])
+	INSERT INTO hookwell.events (key, source, account, id, type, digest, secret, origin, routing, reason, received_at)
+	SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]), unnest($5::text[]), unnest($6::bytea[]),
+		unnest($7::text[]), unnest($8::text[]), unnest($9::text[]), unnest($10::text[]),
+		(SELECT clock_timestamp()) + unnest($11::integer[]) * interval '1 microsecond'
 	ON CONFLICT (key) DO NOTHING
 	RETURNING seq, array_position($1, key) AS i
 ), kept AS (
 	INSERT INTO hookwell.payloads (event, headers, body)
-	SELECT seq, ($11::text[])[i], substr($13::bytea, ($12::integer[])[i] + 1, $12[i + 1] - $12[i]) FROM stored
+	SELECT seq, ($12::text[])[i], substr($14::bytea, ($13::integer[])[i] + 1, $13[i + 1] - $13[i]) FROM stored
 )
 SELECT array_agg(i) FROM stored`
 
@@ -125,6 +131,9 @@ func (s *Store) IndexConflicts(ctx context.Context, conflicts []*Arrival) error 
 // Accept commits arrivals to the inbox, in one statement when none is a repeat.
 // After an error, calling it again with the same arrivals is safe.
 func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
+	for i, a := range arrivals {
+		a.place = i
+	}
 	// One order everywhere, so that two receivers given the same events cannot deadlock.
 	sorted := slices.Clone(arrivals)
 	slices.SortStableFunc(sorted, func(a, b *Arrival) int { return cmp.Compare(a.Key, b.Key) })
@@ -146,6 +155,7 @@ func (s *Store) Accept(ctx context.Context, arrivals []*Arrival) error {
 		column(firsts, func(a *Arrival) string { return string(a.Origin) }),
 		column(firsts, func(a *Arrival) string { return string(a.Routing) }),
 		column(firsts, func(a *Arrival) string { return a.Reason }),
+		column(firsts, func(a *Arrival) int { return a.place }),
 		column(firsts, func(a *Arrival) string { return a.Headers }),
 		offsets, bodies, // last, or the driver would copy them again to make room for what follows
 	).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })

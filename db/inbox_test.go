@@ -151,3 +151,14 @@ func TestAFloodDelaysNoOtherTenant(t *testing.T) {
 	}
 	expectServed("admission")
 }
+
+func TestEventsOfOneCommitKeepTheirOrderOfArrival(t *testing.T) {
+	store := newStore(t)
+	must(t, store.Accept(t.Context(), []*db.Arrival{arrival("a", "m", "1"), arrival("a", "z", "2"), arrival("a", "b", "3")}))
+
+	newestFirst, err := store.Search(t.Context(), db.Filter{}, db.Position{}, 3)
+	must(t, err)
+	if got := newestFirst[2].ID + newestFirst[1].ID + newestFirst[0].ID; got != "mzb" {
+		t.Errorf("by their times they came as %s, want mzb", got)
+	}
+}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/hookwell/hookwell/internal/event"
 )
 
 // kind is a row of the table kinds. A zero day is the database's today.
@@ -14,11 +16,20 @@ type kind struct {
 	day                                    time.Time
 }
 
+// longestDay allows for an event that is set aside on arrival, in a transaction that began before midnight.
+const longestDay = 25 * time.Hour
+
+// anySecret stands for the secret of a named account, or the table would grow with the accounts.
+const anySecret = event.SecretSeparator
+
 // kinds gathers those of events that are leaving the state new, or that never had it.
 type kinds map[kind]bool
 
 func (ks kinds) note(e *Event, plans []Plan) {
 	k := kind{source: e.Source, eventType: e.Type, secret: e.Secret, day: e.ReceivedAt.UTC().Truncate(24 * time.Hour)}
+	if e.Account != event.DefaultAccount {
+		k.secret = anySecret
+	}
 	if len(plans) == 0 {
 		ks[k] = true
 	}
@@ -52,11 +63,16 @@ func (ks kinds) queue(batch *pgx.Batch) {
 // Two values can each be common and never meet, and no index on one of them can tell.
 func (q *searchQuery) queueSpan(batch *pgx.Batch) {
 	match := q.naming("k")
+	if q.Secret != "" {
+		match += ` AND (k.secret = '` + anySecret + `' OR ` + q.namesSecret("k") + `)`
+	}
+	if !q.Since.IsZero() {
+		match += ` AND k.day >= ` + q.arg(q.Since.Add(-longestDay), "timestamptz")
+	}
 	if q.Destination != "" {
 		match += ` AND k.destination = ` + q.text(q.Destination)
 	}
-	// The hour allows for an event that is set aside on arrival, in a transaction that began before midnight.
-	span := `SELECT coalesce(min(since), 'epoch'), coalesce(max(until) + interval '25 hours', 'epoch')
+	span := `SELECT coalesce(min(since), 'epoch'), coalesce(max(until) + ` + q.arg(longestDay, "interval") + `, 'epoch')
 		FROM (SELECT source, min(day) AS since, max(day) AS until FROM hookwell.kinds k WHERE ` + match + ` GROUP BY source OFFSET 0) s`
 	if q.Account != "" {
 		span += ` WHERE ` + hasAccount("s.source", q.text(q.Account))

@@ -14,6 +14,9 @@ const (
 	CodeNotConfigured = "not_configured"
 )
 
+// CodeResourceBusy marks a pending delivery that waits for its turn at its resource.
+const CodeResourceBusy = "resource_busy"
+
 // InLine reports whether an ordered delivery keeps later ones of its resource waiting.
 func (s Standing) InLine() bool {
 	return s.Status == event.Pending && s.Code != CodeOperationBusy && s.Code != CodeNotConfigured

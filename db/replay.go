@@ -90,7 +90,7 @@ type ReplayCount struct {
 // CreateReplay freezes a filter's events under a new preview, in one snapshot.
 func (s *Store) CreateReplay(ctx context.Context, id, actor string, filter Filter, terms ReplayTerms) error {
 	err := s.withConn(ctx, func(conn *pgx.Conn) error {
-		q, err := startSearch(ctx, conn, begin, filter, Position{}, MaxReplayEvents+1)
+		q, err := startSearch(ctx, conn, `BEGIN ISOLATION LEVEL REPEATABLE READ`, filter, Position{}, MaxReplayEvents+1)
 		if err != nil {
 			return err
 		}
@@ -156,7 +156,7 @@ func (s *Store) moveReplay(ctx context.Context, entry AuditEntry, statement stri
 // ReplayBusy reports whether a replayed event has an attempt under way, or one that nothing holds up.
 func (s *Store) ReplayBusy(ctx context.Context, id string) (bool, error) {
 	busy, err := selectAll[struct{ Event int64 }](ctx, s, "follow a replay", `
-		SELECT event FROM (SELECT * FROM hookwell.deliveries WHERE status IN ('pending', 'processing') OFFSET 0) d
+		SELECT event FROM (SELECT * FROM hookwell.deliveries i WHERE `+byStatus+` AND status IN ('pending', 'processing') OFFSET 0) d
 		WHERE (SELECT replayed FROM hookwell.replay_events WHERE replay = $1 AND received_at = d.received_at AND event = d.event)
 			AND waits_for IS NULL AND (SELECT paused OR probe_at IS NOT NULL FROM hookwell.gates WHERE destination = d.destination) IS NOT TRUE
 		LIMIT 1`, id)

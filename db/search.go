@@ -138,35 +138,18 @@ func (q *searchQuery) naming(table string) string {
 	if q.Source != "" {
 		all = append(all, table+`.source = `+q.text(q.Source))
 	}
-	if q.Secret != "" {
-		name := q.text(q.Secret)
-		all = append(all, `(`+secretName(table+`.secret`)+` = `+name+` OR `+table+`.secret = ANY (`+secretAliases(name)+`))`)
-	}
 	if q.Type != "" {
 		all = append(all, table+`.type LIKE `+q.typePattern())
 	}
 	return strings.Join(all, " AND ")
 }
 
-func secretName(id string) string {
-	return `split_part(` + id + `, '` + event.SecretSeparator + `', 1)`
-}
-
-func secretFingerprint(id string) string {
-	return `split_part(` + id + `, '` + event.SecretSeparator + `', 2)`
-}
-
-// secretAliases is an array of the IDs of every secret that has ever had a name, under that name or another.
-func secretAliases(name string) string {
-	return `ARRAY(SELECT alias.name FROM hookwell.sightings named, LATERAL (
-			SELECT name FROM hookwell.sightings WHERE (kind, source, account) = (named.kind, named.source, named.account) OFFSET 0) alias
-		WHERE named.kind = '` + SightingSecret + `' AND ` + secretName("named.name") + ` = ` + name + ` AND ` +
-		secretFingerprint("alias.name") + ` = ` + secretFingerprint("named.name") + `)`
-}
-
 // conditions is the whole filter but for time. IS TRUE keeps the planner from walking another index for it.
 func (q *searchQuery) conditions() string {
 	all := []string{q.naming("e")}
+	if q.Secret != "" {
+		all = append(all, q.namesSecret("e"))
+	}
 	if q.Account != "" {
 		all = append(all, `e.account = `+q.text(q.Account))
 	}

@@ -126,12 +126,6 @@ func (q *searchQuery) statusesAtDestinations() string {
 	return `SELECT * FROM unnest(` + q.arg(statusColumn(statuses), "text[]") + `) s (status), LATERAL (` + destinations + `) d`
 }
 
-// secretIDs selects those that start with the name, and their aliases. "$" follows the separator.
-func (q *searchQuery) secretIDs() string {
-	name := q.text(q.Secret)
-	return distinct("events", "secret", isRouted+` AND i.secret >= `+name+` AND i.secret < `+name+` || '$'`) + ` UNION SELECT unnest(` + secretAliases(name) + `)`
-}
-
 // sourcesWithDefaultAccount makes up for that account's having no index.
 func (q *searchQuery) sourcesWithDefaultAccount() string {
 	return distinct("events", "source", isRouted) + ` AND ` + q.text(q.Source) + ` IN ('', value) AND ` + hasAccount("value", `'default'`)

@@ -70,7 +70,7 @@ type NewOperation struct {
 var meanings = map[delivery.ReplayOutcome]string{
 	delivery.Replayed:       "it goes through today's routes again",
 	delivery.NeedsConsent:   "it has acted, and today's routes would make a new operation for it",
-	delivery.Overwritten:    "an older event reached its resource while it was in quarantine: send it again with --redo",
+	delivery.Overwritten:    "an older event was sent to its resource while it was in quarantine: if it has its payload, --redo it",
 	delivery.InDoubt:        "it may have happened: settle it with reconcile",
 	delivery.InFlight:       "it is still on its way",
 	delivery.RuleFailed:     "a route's expression fails on it",

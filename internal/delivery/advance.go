@@ -21,7 +21,7 @@ func (e *Engine) Advance(ctx context.Context, width int, refs ...event.Ref) ([]e
 	for i, ref := range refs {
 		turns[i] = &turn{ref: ref}
 	}
-	w := window{Engine: e, width: width, queued: turns, answered: make(chan *turn, width)}
+	w := window{Engine: e, width: width, queued: turns, answered: make(chan *turn, width), expected: map[*turn]bool{}}
 	err := w.run(ctx)
 	for w.acting > 0 {
 		err = errors.Join(err, w.recordWith(ctx, <-w.answered))
@@ -47,6 +47,8 @@ type window struct {
 	// acting counts the turns that are at their destination, or have come back through answered and are not yet recorded.
 	acting   int
 	answered chan *turn
+	// expected has those of them that have yet to prove slow.
+	expected map[*turn]bool
 }
 
 // run may leave turns acting if it fails.
@@ -111,7 +113,7 @@ func (w *window) begin(ctx context.Context, turns []*turn) error {
 			w.rest(t)
 			continue
 		}
-		w.acting++
+		w.acting, w.expected[t] = w.acting+1, true
 		go func() {
 			action()
 			w.answered <- t
@@ -136,15 +138,17 @@ func (w *window) await(ctx context.Context) error {
 	return nil
 }
 
-// recordWith records first, and the others that are answered soon after it.
+// recordWith records first, and the others that are answered soon after it. It does not wait twice for a slow one.
 func (w *window) recordWith(ctx context.Context, first *turn) error {
 	turns := []*turn{first}
-	for late, lingering := time.After(linger), true; len(turns) < w.acting && (lingering || len(w.answered) > 0); {
+	delete(w.expected, first)
+	for late := time.After(linger); len(w.expected) > 0 || len(w.answered) > 0; {
 		select {
 		case t := <-w.answered:
 			turns = append(turns, t)
+			delete(w.expected, t)
 		case <-late:
-			lingering = false
+			clear(w.expected)
 		}
 	}
 	w.acting -= len(turns)

@@ -35,11 +35,7 @@ func TestASlowReplyTakesOnePlaceAndDelaysNoOther(t *testing.T) {
 		done <- err
 	}()
 
-	b.await("the others to be recorded", func() bool {
-		var delivered int
-		b.must(b.sql.QueryRow(t.Context(), `SELECT count(*) FROM hookwell.deliveries WHERE status = 'delivered'`).Scan(&delivered))
-		return delivered == events-1
-	})
+	b.await("the others to be recorded", func() bool { return b.count(`hookwell.deliveries WHERE status = 'delivered'`) == events-1 })
 	close(slow)
 	b.must(<-done)
 	b.expectValue(`SELECT string_agg(DISTINCT status, ' ') FROM hookwell.deliveries`, "delivered")

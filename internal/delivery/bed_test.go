@@ -217,6 +217,12 @@ func (b *bed) exec(statement string) {
 	b.must(err)
 }
 
+func (b *bed) count(rows string) (n int) {
+	b.Helper()
+	b.must(b.sql.QueryRow(b.Context(), "SELECT count(*) FROM "+rows).Scan(&n))
+	return n
+}
+
 func (b *bed) expectValue(query, want string) {
 	b.Helper()
 	var got string

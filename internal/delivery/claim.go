@@ -75,6 +75,9 @@ func (t *turn) decide(d entry, setup *Setup, began time.Time) {
 		d.becomeUnknown(to, codeInDoubt)
 	case d.resourceBusy():
 		t.block(d, codeResourceBusy, d.Resource.ID, d.Resource.Holder, d.Resource.HolderInFlight && len(d.Ahead) < 2)
+	case d.staleness() != "" && d.owns() && op.InDoubt():
+		// It must not be sent again, and as stale it would hold its resource where no decision reaches.
+		d.becomeUnknown(to, codeInDoubt)
 	case d.staleness() != "":
 		d.set(event.Stale, d.staleness())
 		d.Related = d.Resource.SetBy

@@ -14,7 +14,7 @@ const (
 	codeRateLimited   = "rate_limited"
 	codeAtConcurrency = "at_concurrency"
 	codeOperationBusy = db.CodeOperationBusy
-	codeResourceBusy  = "resource_busy"
+	codeResourceBusy  = db.CodeResourceBusy
 	codeNotConfigured = db.CodeNotConfigured
 	codeInDoubt       = "in_doubt"
 	codeLeaseExpired  = "lease_expired"

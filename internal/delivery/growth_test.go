@@ -12,6 +12,8 @@ func TestPlansMadeOnTinyTablesDoNotScanThemOnceTheyGrow(t *testing.T) {
 		b.expect(b.receive(fmt.Sprint(i), subscription(fmt.Sprint(i), 1, "active")), "delivered")
 		_, err := b.store.TakeOverdue(t.Context(), 10)
 		b.must(err)
+		_, err = b.store.ReplayBusy(t.Context(), "any")
+		b.must(err)
 	}
 	b.exec(`DO $$ DECLARE t text; BEGIN FOR t IN SELECT tablename FROM pg_tables WHERE schemaname = 'hookwell' LOOP
 		EXECUTE format('ALTER TABLE hookwell.%I SET (autovacuum_enabled = off)', t); END LOOP; END $$`)

@@ -45,11 +45,14 @@ func (d entry) staleness() string {
 // and an event that was quarantined while it was being sent leaves no mark.
 func (d entry) markResource() {
 	r := d.Resource
-	if r == nil || d.staleness() != "" {
+	if r == nil {
 		return
 	}
-	mark := d.newestSent()
-	if r.Heard = cmp.Or(mark.Version, r.Heard); d.Event.Routing == db.RoutingQuarantined {
+	mark, stale := d.newestSent(), d.staleness() != ""
+	if r.HeldBy == d.Operation.ID || !stale {
+		r.Heard = cmp.Or(mark.Version, r.Heard)
+	}
+	if stale || d.Event.Routing == db.RoutingQuarantined {
 		return
 	}
 	r.SetBy, r.Version = mark.SetBy, cmp.Or(mark.Version, r.Version)

@@ -130,6 +130,37 @@ func TestOneThatWaitsForItsOperationLetsTheLinePass(t *testing.T) {
 	b.expect(third, "delivered")
 }
 
+func TestTheNextInLineLeavesItsRoomToAnotherResource(t *testing.T) {
+	b := newBed(t, strings.Replace(unversioned, "1m}", "1m}, concurrency: 2", 1)+"}}")
+	release := b.hang(http.StatusOK)
+	first := b.inBackground(b.receive("first", subscription("hot", 1, "active")))
+	b.awaitPost()
+	second := b.inBackground(b.receive("second", subscription("hot", 2, "active")))
+	b.await("the second to wait", func() bool { return b.count(`hookwell.deliveries WHERE code = 'resource_busy'`) == 1 })
+
+	b.receive("cold", subscription("cold", 1, "active"))
+	if admitted := b.admit(true); len(admitted) != 1 {
+		t.Errorf("admitted %v, want the other resource's event", admitted)
+	}
+	release()
+	first()
+	second()
+}
+
+func TestASiblingFarBackInLineIsWokenToTakeOverADoubt(t *testing.T) {
+	b := newBed(t, strings.Replace(unversioned, "1m}", "1m}, retry: {max_attempts: 1}", 1)+", operation: body.status}}")
+	first := b.receive("first", subscription("sub", 1, "shared"))
+	b.receive("second", subscription("sub", 2, "other"))
+	sibling := b.receive("sibling", subscription("sub", 3, "shared"))
+	b.expect(sibling, "pending resource_busy")
+
+	b.answer(status(500))
+	b.expect(first, "dead")
+
+	b.answer(nil)
+	b.expect(sibling, "delivered")
+}
+
 func TestVersionsAndTies(t *testing.T) {
 	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}}}"+orderedRoute)
 	for i, step := range []struct {

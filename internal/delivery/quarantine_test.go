@@ -100,6 +100,35 @@ func TestQuarantine_AReleaseSaysWhenAnOlderEventGotInMeanwhile(t *testing.T) {
 	b.replay(replayAll, "2 already_done")
 }
 
+func TestQuarantine_AReleaseSaysWhenAnOlderEventIsOnItsWay(t *testing.T) {
+	b := newBed(t, toApp(true, versionedRoute))
+	newer := b.delivered("real-5", `{"sub": "a", "v": 5}`)
+	b.quarantine(only(newer))
+	release := b.hang(http.StatusOK)
+	older := b.inBackground(b.receive("real-4", `{"sub": "a", "v": 4}`))
+	b.await("the older post", func() bool { return len(b.posts()) == 2 })
+
+	b.replay(admin.PreviewRequest{Selection: only(newer)}, "1 overwritten")
+	release()
+	older()
+
+	b.replay(admin.PreviewRequest{Selection: only(newer)}, "1 overwritten")
+}
+
+func TestQuarantine_ADoubtThatAReleaseMakesStaleCanStillBeSettled(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}}}"+orderedRoute)
+	newer := b.delivered("real-5", subscription("a", 5, "active"))
+	b.quarantine(only(newer))
+	older := b.answered("real-4", subscription("a", 4, "active"), http.StatusInternalServerError, "retry")
+	b.replay(admin.PreviewRequest{Selection: only(newer)}, "1 overwritten")
+	b.pass("1 minute")
+
+	b.expect(older, "unknown")
+
+	b.must(b.decide(older, event.VerdictDiscard, 1))
+	b.delivered("real-6", subscription("a", 6, "active"))
+}
+
 func TestQuarantine_AFinishedEventIsReleasedWithoutItsPayload(t *testing.T) {
 	b := newBed(t, toApp(true, versionedRoute))
 	old := b.delivered("real-5", `{"sub": "a", "v": 5}`)

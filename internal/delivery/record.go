@@ -88,7 +88,7 @@ func (d entry) log(attempt db.Attempt, o destination.Outcome) {
 	d.ledger.Log(attempt)
 }
 
-// endClaim logs an attempt and ends its lease. The resource stays held while anything is in doubt.
+// endClaim logs an attempt and ends its lease. The resource stays held while anything is in doubt, and until a success has marked it.
 func (d entry) endClaim(attempt db.Attempt, o destination.Outcome) {
 	d.log(attempt, o)
 	if o.Result == db.ResultInDoubt {
@@ -97,7 +97,7 @@ func (d entry) endClaim(attempt db.Attempt, o destination.Outcome) {
 		d.clearDoubt()
 	}
 	d.Operation.LeaseUntil = time.Time{}
-	if !d.Operation.InDoubt() {
+	if !d.Operation.InDoubt() && o.Result != db.ResultDone {
 		d.releaseResource()
 	}
 	d.MayBatch, d.Detail = false, ""

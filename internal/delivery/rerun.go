@@ -251,9 +251,13 @@ func (d entry) superseded() bool {
 	return d.staleness() != "" || d.ties() && d.Resource.SetBy != d.Operation.Owner.Key
 }
 
-// doneOrOverwritten tells whether an older event reached the resource while quarantine had taken back this one's mark.
+// doneOrOverwritten tells whether an older event was sent to the resource while quarantine had taken back this one's mark.
 func (d entry) doneOrOverwritten() ReplayOutcome {
-	if d.Status == event.Delivered && d.Resource != nil && !d.superseded() && compareVersions(d.Resource.Heard, d.Plan.Version) < 0 {
+	r := d.Resource
+	if d.Status != event.Delivered || r == nil || d.superseded() {
+		return AlreadyDone
+	}
+	if compareVersions(r.Heard, d.Plan.Version) < 0 || d.resourceBusy() && compareVersions(r.Sent.Version, d.Plan.Version) < 0 {
 		return Overwritten
 	}
 	return AlreadyDone

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"golang.org/x/time/rate"
 
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
@@ -20,8 +21,9 @@ import (
 const (
 	// idlePoll finds the work that no nudge announces: another replica's, or a hold that has ended.
 	idlePoll = 250 * time.Millisecond
-	// nudgeGap lets a steady stream gather, so that it is not a pass for every event. The first after a lull does not wait.
-	nudgeGap = 10 * time.Millisecond
+	// nudgeGap lets a steady stream gather, so that it is not a pass for every event. The first few after a lull do not wait.
+	nudgeGap     = 10 * time.Millisecond
+	nudgesAtOnce = 5
 	// faultPause follows a pass that failed.
 	faultPause = time.Second
 	// passTimeout keeps a database that has gone silent from stopping a loop for good.
@@ -91,6 +93,7 @@ func (d *Dispatcher) Assist(ctx context.Context) {
 type pace struct{ rest, poll time.Duration }
 
 func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass func(context.Context) (pace, error)) {
+	gap := rate.NewLimiter(rate.Every(nudgeGap), nudgesAtOnce)
 	for failing := false; ctx.Err() == nil; {
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
 		next, err := pass(passCtx)
@@ -108,7 +111,7 @@ func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass f
 		wait(ctx, next.rest, nil)
 		wait(ctx, next.poll, nudged)
 		if next.poll > 0 {
-			wait(ctx, time.Until(ended.Add(nudgeGap)), nil)
+			wait(ctx, gap.Reserve().Delay(), nil)
 		}
 		for time.Since(ended) < yieldRest && d.burst.yielding() && ctx.Err() == nil {
 			wait(ctx, busyPoll, nil)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,8 +15,8 @@ import (
 const (
 	// With two writers, one gathers while the other waits for the disk.
 	writers = 2
-	// Connections is one for each writer, one for a lone request, and one for counting refusals.
-	Connections = writers + 2
+	// Connections is one for each writer, one for a lone request, one for indexing conflicts, and one for counting refusals.
+	Connections = writers + 3
 	// A group ends at either bound. One request is never split.
 	maxGroupEvents = 256
 	maxGroupBytes  = 4 << 20
@@ -43,6 +44,9 @@ type committer struct {
 	stored func()
 	queue  chan *commitRequest
 
+	// indexing keeps a flood of conflicts to one connection, and off the writers'.
+	indexing sync.Mutex
+
 	waiting   atomic.Int64
 	lastBurst atomic.Int64 // Unix nanoseconds
 }
@@ -63,6 +67,18 @@ func (c *committer) commit(ctx context.Context, arrivals []*db.Arrival, size int
 		return errOverloaded
 	}
 	return <-r.done
+}
+
+// index stores the references of conflicts that have been committed.
+func (c *committer) index(ctx context.Context, conflicts []*db.Arrival) error {
+	if !slices.ContainsFunc(conflicts, func(a *db.Arrival) bool { return len(a.Refs) > 0 }) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
+	c.indexing.Lock()
+	defer c.indexing.Unlock()
+	return c.store.IndexConflicts(ctx, conflicts)
 }
 
 func (c *committer) enqueue(r *commitRequest) bool {

@@ -197,13 +197,8 @@ func (r *Receiver) commitIndexed(ctx context.Context, rules *route.Rules, arriva
 			conflicts = append(conflicts, a)
 		}
 	}
-	if len(conflicts) == 0 {
-		return nil
-	}
 	rules.IndexUnrouted(conflicts...)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
-	defer cancel()
-	return r.committer.store.IndexConflicts(ctx, conflicts)
+	return r.committer.index(ctx, conflicts)
 }
 
 // refusal is why a request was turned away. The reason and detail are for the operator, never the sender.

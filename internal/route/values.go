@@ -53,9 +53,12 @@ func (a jsonAdapter) number(n json.Number) ref.Val {
 }
 
 func (a jsonAdapter) remember(f float64, n json.Number) {
-	// A double holds any fifteen digits, so zeros at the end of those make no other number.
+	if !strings.ContainsAny(n.String(), "eE") {
+		n = json.Number(strings.TrimSuffix(strings.TrimRight(n.String(), "0"), "."))
+	}
+	// A double holds any fifteen digits.
 	const exactDigits = 15
-	if len(strings.TrimRight(n.String(), "0")) <= exactDigits {
+	if len(n) <= exactDigits {
 		n = ""
 	}
 	if earlier, seen := a.written[f]; seen && earlier != n {
