@@ -26,7 +26,8 @@ const (
 
 // A resource counts as held only while the operation that took it is in flight or in doubt.
 const selectResources = `
-SELECT r.id, r.version::text, r.state, r.set_by, r.heard::text, r.sent_version::text, r.sent_state, r.sent_by, h.id, h.owner_key, h.lease_until IS NOT NULL
+SELECT r.id, h.id, h.owner_key, h.lease_until IS NOT NULL, r.displaced,
+	r.version::text, r.state, r.set_by, r.sent_version::text, r.sent_state, r.sent_by, r.heard_version::text, r.heard_state, r.heard_by
 FROM (SELECT * FROM hookwell.resources WHERE id = ANY ($1) OFFSET 0) r
 LEFT JOIN LATERAL (SELECT * FROM hookwell.operations WHERE id = r.held_by AND (lease_until IS NOT NULL OR doubt_since IS NOT NULL) OFFSET 0) h ON true`
 
@@ -131,11 +132,17 @@ func (l *Ledger) scanOperation(row pgx.Row) error {
 	return err
 }
 
+func (r *Resource) markFields() (fields []any) {
+	for _, m := range []*Mark{&r.Mark, &r.Sent, &r.Heard} {
+		fields = append(fields, (*nullText)(&m.Version), (*nullHash)(&m.State), (*nullText)(&m.SetBy))
+	}
+	return fields
+}
+
 func (l *Ledger) scanResource(row pgx.Row) error {
 	var r Resource
-	err := row.Scan((*nullHash)(&r.ID), (*nullText)(&r.Version), (*nullHash)(&r.State), (*nullText)(&r.SetBy), (*nullText)(&r.Heard),
-		(*nullText)(&r.Sent.Version), (*nullHash)(&r.Sent.State), (*nullText)(&r.Sent.SetBy),
-		(*nullHash)(&r.HeldBy), (*nullText)(&r.Holder), &r.HolderInFlight)
+	err := row.Scan(append([]any{(*nullHash)(&r.ID), (*nullHash)(&r.HeldBy), (*nullText)(&r.Holder), &r.HolderInFlight, (*nullText)(&r.Displaced)},
+		r.markFields()...)...)
 	if err == nil {
 		l.resources.load(r.ID, r)
 	}

@@ -108,15 +108,15 @@ func queueOperations(batch *pgx.Batch, statement string, os []*Operation) {
 		column(os, func(o *Operation) bool { return o.Attended }))
 }
 
+const upsertResource = `
+INSERT INTO hookwell.resources (id, held_by, displaced, version, state, set_by, sent_version, sent_state, sent_by, heard_version, heard_state, heard_by)
+VALUES ($1, $2, $3, $4::text::numeric, $5, $6, $7::text::numeric, $8, $9, $10::text::numeric, $11, $12)
+ON CONFLICT (id) DO UPDATE SET (held_by, displaced, version, state, set_by, sent_version, sent_state, sent_by, heard_version, heard_state, heard_by) =
+	($2, $3, $4::text::numeric, $5, $6, $7::text::numeric, $8, $9, $10::text::numeric, $11, $12)`
+
 func queueResources(batch *pgx.Batch, resources []*Resource) {
 	for _, r := range resources {
-		batch.Queue(`
-			INSERT INTO hookwell.resources (id, version, state, set_by, held_by, sent_version, sent_state, sent_by, heard)
-			VALUES ($1, $2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8, $9::text::numeric)
-			ON CONFLICT (id) DO UPDATE SET (version, state, set_by, held_by, sent_version, sent_state, sent_by, heard) =
-				($2::text::numeric, $3, $4, $5, $6::text::numeric, $7, $8, $9::text::numeric)`,
-			nullHash(r.ID), nullText(r.Version), nullHash(r.State), nullText(r.SetBy),
-			nullHash(r.HeldBy), nullText(r.Sent.Version), nullHash(r.Sent.State), nullText(r.Sent.SetBy), nullText(r.Heard))
+		batch.Queue(upsertResource, append([]any{nullHash(r.ID), nullHash(r.HeldBy), nullText(r.Displaced)}, r.markFields()...)...)
 	}
 }
 

@@ -109,9 +109,11 @@ type Mark struct {
 type Resource struct {
 	ID event.Hash
 	Mark
-	// Heard is the version that was delivered last, which quarantine cannot take back.
-	Heard  string
-	HeldBy event.Hash
+	// Heard is what was delivered last, which quarantine cannot take back.
+	Heard Mark
+	// Displaced is an event that would have made a later delivery stale, had it not been in quarantine.
+	Displaced event.Key
+	HeldBy    event.Hash
 	// Sent is the newest that has been sent under HeldBy.
 	Sent Mark
 	// Holder is the event behind HeldBy, and HolderInFlight whether it is being sent now. Neither is stored.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"sync"
@@ -90,9 +91,14 @@ func TestSecrets_ASearchFollowsAValueThroughAChangeOfName(t *testing.T) {
 		found := operate[admin.Event](t, g, "events", "list", "--secret", "old", "--source", "shop")
 		return len(found) == 1 && found[0].Key == admitted && found[0].Secret == "current"
 	})
-	rig.Until(t, "the removed name to be listed", func() bool {
-		secrets := operate[admin.Secret](t, g, "secrets")
-		return len(secrets) == 2 && secrets[1].Name == "current" && secrets[1].Removed && secrets[1].Uses == 2
+	rig.Until(t, "each name to be listed with its value's one use", func() bool {
+		removed := map[string]bool{}
+		for _, s := range operate[admin.Secret](t, g, "secrets") {
+			if s.Uses == 1 {
+				removed[s.Name] = s.Removed
+			}
+		}
+		return maps.Equal(removed, map[string]bool{"newest": false, "current": true, "old": true})
 	})
 }
 

@@ -87,19 +87,23 @@ CREATE TABLE hookwell.operations (
 
 -- The newest that each ordered resource has been told.
 CREATE TABLE hookwell.resources (
-    id           uuid PRIMARY KEY,
-    version      numeric,
-    state        uuid,
+    id            uuid PRIMARY KEY,
+    version       numeric,
+    state         uuid,
     -- The event that set version and state.
-    set_by       text COLLATE "C",
-    -- The version that was delivered last, which quarantine cannot take back.
-    heard        numeric,
+    set_by        text COLLATE "C",
     -- The operation that was sent and whose outcome is not yet certain.
-    held_by      uuid,
+    held_by       uuid,
     -- The newest that was sent under it. Its events share a key, so whichever succeeds, this may be what took effect.
-    sent_version numeric,
-    sent_state   uuid,
-    sent_by      text COLLATE "C"
+    sent_version  numeric,
+    sent_state    uuid,
+    sent_by       text COLLATE "C",
+    -- What was delivered last, which quarantine cannot take back.
+    heard_version numeric,
+    heard_state   uuid,
+    heard_by      text COLLATE "C",
+    -- An event that would have made a later delivery stale, had it not been in quarantine.
+    displaced     text COLLATE "C"
 ) WITH (fillfactor = 80);
 
 CREATE TABLE hookwell.attempts (

@@ -70,7 +70,7 @@ func setupWith(t *testing.T, more, token string, env config.Env) (*Setup, error)
 	if err != nil {
 		return nil, err
 	}
-	return NewSetup(cfg, rules, env)
+	return NewSetup(cfg, rules, nil, env)
 }
 
 func newDesk(t *testing.T) *desk {

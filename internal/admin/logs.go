@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/hookwell/hookwell/db"
-	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/event"
 )
 
@@ -29,45 +27,6 @@ func (s *Service) Rejections(ctx context.Context, _ Caller, _ None) ([]Rejection
 	return convert(seen, func(n db.Sighting) Rejection {
 		return Rejection{n.Source, n.Account, n.Name, n.Count, n.FirstAt.UTC(), n.LastAt.UTC(), n.Detail}
 	}), err
-}
-
-// Secret is a source's secret by name, never its value.
-type Secret struct {
-	Source   string    `json:"source"`
-	Account  string    `json:"account"`
-	Name     string    `json:"name"`
-	Expires  time.Time `json:"expires,omitzero"`
-	Expired  bool      `json:"expired"`
-	Removed  bool      `json:"removed" jsonschema:"It has verified requests, and is no longer configured under this name."`
-	Uses     int64     `json:"uses" jsonschema:"Requests that it verified."`
-	LastUsed time.Time `json:"last_used,omitzero"`
-}
-
-// Secrets lists every configured secret of every source, used or not, and then those that were used and have been removed.
-func (s *Service) Secrets(ctx context.Context, _ Caller, _ None) ([]Secret, error) {
-	cfg, secrets, places := s.Config(), []Secret{}, map[db.Subject]int{}
-	add := func(secret Secret) {
-		places[db.Subject{Kind: db.SightingSecret, Source: secret.Source, Account: secret.Account, Name: secret.Name}] = len(secrets)
-		secrets = append(secrets, secret)
-	}
-	for source := range config.Sorted(cfg.Sources) {
-		for account, configured := range cfg.SourceSecrets(source) {
-			for _, c := range configured {
-				add(Secret{Source: source, Account: account, Name: c.Label(), Expires: c.Expires.UTC(), Expired: c.Expired()})
-			}
-		}
-	}
-	seen, err := s.store.Sightings(ctx, db.SightingSecret)
-	for _, use := range slices.Backward(seen) {
-		if use.Name = event.SecretName(use.Name); use.Count == 0 {
-			continue
-		} else if _, listed := places[use.Subject]; !listed {
-			add(Secret{Source: use.Source, Account: use.Account, Name: use.Name, Removed: true})
-		}
-		secret := &secrets[places[use.Subject]]
-		secret.Uses, secret.LastUsed = secret.Uses+use.Count, use.LastAt.UTC()
-	}
-	return secrets, err
 }
 
 // AuditRequest asks for a page of the audit log.

@@ -47,14 +47,15 @@ type Setup struct {
 	config     *config.Config
 	rules      *route.Rules
 	tokens     []token
+	secrets    []db.Subject
 	temporalUI string
 }
 
-// NewSetup resolves the admin tokens, and no other secret.
-func NewSetup(cfg *config.Config, rules *route.Rules, env config.Env) (*Setup, error) {
+// NewSetup resolves the admin tokens, and no other secret. It is given the IDs of the sources'.
+func NewSetup(cfg *config.Config, rules *route.Rules, secrets []db.Subject, env config.Env) (*Setup, error) {
 	tokens, err := loadTokens(cfg, env)
 	ui := strings.TrimRight(cmp.Or(cfg.Admin.TemporalUI, "http://"+env.UIAddr), "/")
-	return &Setup{config: cfg, rules: rules, tokens: tokens, temporalUI: ui}, err
+	return &Setup{config: cfg, rules: rules, tokens: tokens, secrets: secrets, temporalUI: ui}, err
 }
 
 // Use switches to a configuration.

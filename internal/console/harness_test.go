@@ -81,7 +81,7 @@ func (s *site) configure(text string) {
 	must(s.t, err)
 	s.rules, err = route.New(cfg)
 	must(s.t, err)
-	setup, err := admin.NewSetup(cfg, s.rules, config.Env{AdminToken: operatorToken})
+	setup, err := admin.NewSetup(cfg, s.rules, nil, config.Env{AdminToken: operatorToken})
 	must(s.t, err)
 	s.service.Use(setup)
 }

@@ -37,7 +37,7 @@ func (noDispatcher) Changed() {}
 
 // operator is the admin service under the bed's present configuration.
 func (b *bed) operator() *admin.Service {
-	setup, err := admin.NewSetup(b.cfg, b.rules, config.Env{})
+	setup, err := admin.NewSetup(b.cfg, b.rules, nil, config.Env{})
 	b.must(err)
 	service := admin.New(b.store, nil, config.Env{}, slog.New(slog.DiscardHandler), noDispatcher{})
 	service.Use(setup)

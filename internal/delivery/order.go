@@ -2,7 +2,6 @@ package delivery
 
 import (
 	"cmp"
-	"context"
 	"math/big"
 	"slices"
 
@@ -21,21 +20,26 @@ func compareVersions(a, b string) int {
 }
 
 // ties reports whether versions cannot put this delivery after what another event told the resource.
-func (d entry) ties() bool {
-	r := d.Resource
-	return r != nil && r.SetBy != "" && r.SetBy != d.Event.Key && compareVersions(d.Plan.Version, r.Version) == 0
+func (d entry) ties() bool { return d.Resource != nil && d.tiesWith(d.Resource.Mark) }
+
+func (d entry) tiesWith(m db.Mark) bool {
+	return m.SetBy != "" && m.SetBy != d.Event.Key && compareVersions(d.Plan.Version, m.Version) == 0
 }
 
 // staleness says why the resource has moved past this delivery, or is empty if it has not.
 func (d entry) staleness() string {
-	r, p := d.Resource, d.Plan
-	switch {
-	case r == nil:
+	if d.Resource == nil {
 		return ""
-	case compareVersions(p.Version, r.Version) < 0:
+	}
+	return d.stalenessAfter(d.Resource.Mark)
+}
+
+func (d entry) stalenessAfter(m db.Mark) string {
+	switch p := d.Plan; {
+	case compareVersions(p.Version, m.Version) < 0:
 		return codeOlderVersion
-	case d.ties() && !r.State.IsZero() && r.State != p.State &&
-		(slices.Contains(p.NotAfter, r.State) || slices.Contains(p.NotAfter, db.AnyState)):
+	case d.tiesWith(m) && !m.State.IsZero() && m.State != p.State &&
+		(slices.Contains(p.NotAfter, m.State) || slices.Contains(p.NotAfter, db.AnyState)):
 		return codeForbidden
 	}
 	return ""
@@ -50,15 +54,21 @@ func (d entry) markResource() {
 	}
 	mark, stale := d.newestSent(), d.staleness() != ""
 	if r.HeldBy == d.Operation.ID || !stale {
-		r.Heard = cmp.Or(mark.Version, r.Heard)
+		if d.stalenessAfter(r.Heard) != "" {
+			r.Displaced = r.Heard.SetBy
+		} else if r.Displaced == d.Event.Key {
+			r.Displaced = ""
+		}
+		r.Heard = updated(r.Heard, mark)
 	}
-	if stale || d.Event.Routing == db.RoutingQuarantined {
-		return
+	if !stale && d.Event.Routing != db.RoutingQuarantined {
+		r.Mark = updated(r.Mark, mark)
 	}
-	r.SetBy, r.Version = mark.SetBy, cmp.Or(mark.Version, r.Version)
-	if !mark.State.IsZero() {
-		r.State = mark.State
-	}
+}
+
+// updated keeps the version or state that a route of the resource does not give.
+func updated(old, next db.Mark) db.Mark {
+	return db.Mark{Version: cmp.Or(next.Version, old.Version), State: cmp.Or(next.State, old.State), SetBy: next.SetBy}
 }
 
 // newestSent is the delivery's own mark, unless a newer event of its operation was sent and may have had the effect.
@@ -71,39 +81,6 @@ func (d entry) newestSent() db.Mark {
 
 func (d entry) resourceBusy() bool {
 	return d.Resource != nil && !d.Resource.HeldBy.IsZero() && d.Resource.HeldBy != d.Operation.ID
-}
-
-// behindOthers keeps a resource's events in their order of arrival. The operation that holds it goes on, since the others wait for that.
-func (d entry) behindOthers() bool { return len(d.Ahead) > 0 && d.Resource.HeldBy != d.Operation.ID }
-
-// HoldBack returns to the inbox those of the admitted that are far back in a resource's line, and gives the others.
-// Their workflows would only wait, in places that other resources need.
-func HoldBack(ctx context.Context, store db.Changer, admitted []db.Admitted) ([]db.Admitted, error) {
-	var scope db.Scope
-	for _, a := range admitted {
-		if a.Behind {
-			scope.Keys = append(scope.Keys, a.Key)
-		}
-	}
-	if len(scope.Keys) == 0 {
-		return admitted, nil
-	}
-	var rest []db.Admitted
-	err := store.Change(ctx, scope, func(ledger *db.Ledger) error {
-		for _, a := range admitted {
-			d := entry{ledger.Delivery(a.Ref), ledger}
-			if !a.Behind || d.Delivery == nil || !d.InLine() || !d.behindOthers() || d.staleness() != "" || d.Operation.Outcome != db.OutcomeOpen {
-				rest = append(rest, a)
-				continue
-			}
-			d.waitInInbox(codeResourceBusy, d.Resource.ID, d.Ahead[0])
-		}
-		return nil
-	})
-	if err != nil {
-		return admitted, err
-	}
-	return rest, nil
 }
 
 func (d entry) holdResource() {

@@ -88,9 +88,8 @@ func TestALongLineGoesInOrderOfArrivalAndHoldsUpNoOtherResource(t *testing.T) {
 		b.must(err)
 		started = append(started, admitted...)
 	}
-	for range line / 10 {
-		admit()
-	}
+	admit()
+	admit()
 	if len(started) != 3 || started[2].Ref != cold {
 		t.Fatalf("workflows were started for %v, want the first two in line and the other resource", started)
 	}

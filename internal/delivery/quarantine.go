@@ -36,7 +36,7 @@ func Quarantine(ctx context.Context, store db.Changer, rules *route.Rules, keys 
 				if err != nil {
 					return err
 				}
-				routed.Refs = rules.Apply(r.Event, payload).Refs
+				routed.Refs = rules.References(r.Event, payload)
 			}
 			ledger.Reroute(&r.Event, routed)
 			by.Subject = string(r.Key)

@@ -100,6 +100,19 @@ func TestQuarantine_AReleaseSaysWhenAnOlderEventGotInMeanwhile(t *testing.T) {
 	b.replay(replayAll, "2 already_done")
 }
 
+func TestQuarantine_AReleaseSaysWhenAForbiddenChangeGotInMeanwhile(t *testing.T) {
+	b := newBed(t, "destinations: {d: {http: {url: URL, idempotent: true}}}"+orderedRoute)
+	cancelled := b.delivered("cancelled", subscription("a", 7, "canceled"))
+	b.quarantine(only(cancelled))
+	b.delivered("late", subscription("a", 7, "active"))
+
+	b.replay(admin.PreviewRequest{Selection: only(cancelled)}, "1 overwritten")
+
+	b.replay(redo(only(cancelled), "restore"), "1 replayed")
+	b.expect(cancelled, "delivered")
+	b.replay(replayAll, "2 already_done")
+}
+
 func TestQuarantine_AReleaseSaysWhenAnOlderEventIsOnItsWay(t *testing.T) {
 	b := newBed(t, toApp(true, versionedRoute))
 	newer := b.delivered("real-5", `{"sub": "a", "v": 5}`)
@@ -157,11 +170,12 @@ func TestQuarantine_DoesNotHideADoubtAtItsDestination(t *testing.T) {
 func TestReplay_IndexesReferencesThatWereAddedLater(t *testing.T) {
 	b := newBed(t, toApp(true, "r: when: has(body.data)"))
 	b.delivered("e", `{"data": {"object": {"id": "cus_1"}}}`)
+	b.quarantine(only(b.delivered("set-aside", `{"data": {"object": {"id": "cus_1"}}}`)))
 	b.exec(`DELETE FROM hookwell.refs`)
 
-	b.replay(replayAll, "1 already_done")
+	b.replay(replayAll, "1 already_done, 1 quarantined")
 
-	b.expectValue(`SELECT count(*) FROM hookwell.refs`, "1")
+	b.expectValue(`SELECT count(*) FROM hookwell.refs`, "2")
 }
 
 func TestQuarantine_LeavesTheMarkOfAnErasedEvent(t *testing.T) {

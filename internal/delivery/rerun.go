@@ -75,11 +75,11 @@ func (r *rerun) judge(rules *route.Rules, payload db.Payload) {
 	case payload.Body == nil:
 		r.outcome = PayloadGone
 	case barred(e):
-		r.outcome = Barred
+		r.outcome, r.today.Refs = Barred, rules.References(*e, payload)
 	case e.Routing == db.RoutingNew:
 		r.outcome = InFlight
 	case e.Routing == db.RoutingQuarantined && !r.selected.Release:
-		r.outcome = SetAside
+		r.outcome, r.today.Refs = SetAside, rules.References(*e, payload)
 	case !rules.HasSource(e.Source):
 		r.outcome = Unwanted
 	default:
@@ -99,7 +99,11 @@ func (r *rerun) judgeExpired() {
 	}
 	r.outcome, r.today.Routing = Unwanted, db.RoutingRouted
 	for _, d := range r.deliveries() {
-		r.note(entry{d, r.step.Ledger}.doneOrOverwritten())
+		if d.Status == event.Stale {
+			r.note(Superseded)
+		} else {
+			r.note(entry{d, r.step.Ledger}.doneOrOverwritten())
+		}
 	}
 }
 
@@ -246,9 +250,10 @@ func (r *rerun) raiseOnce(op *db.Operation) bool {
 	return true
 }
 
-// superseded is stricter than staleness: on a second run, a tie goes to the event that the resource heard last.
+// superseded is stricter than staleness: on a second run, a tie goes to the event that the resource heard last,
+// unless that got in only because this one was in quarantine.
 func (d entry) superseded() bool {
-	return d.staleness() != "" || d.ties() && d.Resource.SetBy != d.Operation.Owner.Key
+	return d.staleness() != "" || d.ties() && d.Resource.SetBy != d.Operation.Owner.Key && d.Resource.Displaced != d.Event.Key
 }
 
 // doneOrOverwritten tells whether an older event was sent to the resource while quarantine had taken back this one's mark.
@@ -257,7 +262,8 @@ func (d entry) doneOrOverwritten() ReplayOutcome {
 	if d.Status != event.Delivered || r == nil || d.superseded() {
 		return AlreadyDone
 	}
-	if compareVersions(r.Heard, d.Plan.Version) < 0 || d.resourceBusy() && compareVersions(r.Sent.Version, d.Plan.Version) < 0 {
+	older := func(m db.Mark) bool { return compareVersions(m.Version, d.Plan.Version) < 0 }
+	if older(r.Heard) || d.resourceBusy() && older(r.Sent) || r.Displaced == d.Event.Key {
 		return Overwritten
 	}
 	return AlreadyDone

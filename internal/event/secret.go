@@ -17,3 +17,9 @@ func SecretName(id string) string {
 	name, _, _ := strings.Cut(id, SecretSeparator)
 	return name
 }
+
+// SecretFingerprint is the part of a SecretID that stays when its name changes.
+func SecretFingerprint(id string) string {
+	_, fingerprint, _ := strings.Cut(id, SecretSeparator)
+	return fingerprint
+}

@@ -40,7 +40,7 @@ func (p *process) load(roles Role) (*loaded, error) {
 	if roles&Receiver != 0 {
 		l.sources, err = ingress.NewSources(cfg, l.rules, p.env.MaxBuffered, p.log)
 		problems = append(problems, err, p.loadCertificate(l))
-		l.admin, err = admin.NewSetup(cfg, l.rules, p.env)
+		l.admin, err = admin.NewSetup(cfg, l.rules, l.sources.Secrets(), p.env)
 		problems = append(problems, err)
 	}
 	if roles&Worker != 0 {

@@ -47,12 +47,8 @@ func New(store *db.Store, log *slog.Logger, stored func()) *Receiver {
 func (r *Receiver) Use(sources *Sources) {
 	r.sources.Store(sources)
 	// A search by a secret's new name must find what it admitted under its old one, even if it is never used again.
-	for name, s := range sources.byName {
-		for account, keys := range s.keys {
-			for _, key := range keys {
-				r.sightings.add(db.Sighting{Subject: db.Subject{Kind: db.SightingSecret, Source: name, Account: account, Name: key.Name}})
-			}
-		}
+	for _, secret := range sources.Secrets() {
+		r.sightings.add(db.Sighting{Subject: secret})
 	}
 	select {
 	case r.configured <- struct{}{}:

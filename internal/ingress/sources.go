@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
+	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/provider"
@@ -105,6 +106,18 @@ func (s *source) addKey(account string, secret config.PlacedSecret, log *slog.Lo
 	key.Name, key.Expires = event.SecretID(s.name, account, event.Printable(secret.Label(), event.MaxTypeBytes), text), secret.Expires.Time
 	s.keys[account] = append(s.keys[account], key)
 	return nil
+}
+
+// Secrets has the ID of each secret, as its uses are counted.
+func (s *Sources) Secrets() (secrets []db.Subject) {
+	for name, source := range s.byName {
+		for account, keys := range source.keys {
+			for _, key := range keys {
+				secrets = append(secrets, db.Subject{Kind: db.SightingSecret, Source: name, Account: account, Name: key.Name})
+			}
+		}
+	}
+	return secrets
 }
 
 // endpoint is one account of a source.

@@ -78,9 +78,17 @@ func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
 func (r *Rules) IndexUnrouted(arrivals ...*db.Arrival) {
 	for _, a := range arrivals {
 		if a.Routing != db.RoutingNew || a.Receipt == db.ReceiptConflict {
-			a.Refs = r.sources[a.Source].findReferences(r.Input(a.Event, a.Payload))
+			a.Refs = r.References(a.Event, a.Payload)
 		}
 	}
+}
+
+// References finds an event's business IDs without routing it.
+func (r *Rules) References(e db.Event, payload db.Payload) []event.Hash {
+	if !r.HasSource(e.Source) {
+		return nil
+	}
+	return r.sources[e.Source].findReferences(r.Input(e, payload))
 }
 
 // breach says why the event breaks its source's contract, if it does. The fault may quote the payload.
