@@ -232,11 +232,14 @@ CREATE TABLE hookwell.resources (
     version numeric,
     state uuid,
     set_by text COLLATE pg_catalog."C",
-    heard numeric,
     held_by uuid,
     sent_version numeric,
     sent_state uuid,
-    sent_by text COLLATE pg_catalog."C"
+    sent_by text COLLATE pg_catalog."C",
+    heard_version numeric,
+    heard_state uuid,
+    heard_by text COLLATE pg_catalog."C",
+    displaced text COLLATE pg_catalog."C"
 )
 WITH (fillfactor='80');
 CREATE TABLE hookwell.sightings (
@@ -259,28 +262,28 @@ CREATE TABLE hookwell.tallies (
     CONSTRAINT known_measure CHECK ((measure = ANY (ARRAY['accepted'::text, 'delivered'::text, 'failing'::text, 'oldest'::text])))
 )
 WITH (fillfactor='70');
-INSERT INTO hookwell.attempts VALUES (2, 'once', 1, '2027-01-02 13:48:40.719571+00', '00:00:00.000683', 'in_doubt', 'http_500', 0, '');
-INSERT INTO hookwell.attempts VALUES (4, 'app', 1, '2027-01-02 13:48:40.788435+00', '00:00:00.000592', 'not_done', 'http_429', 0, '');
-INSERT INTO hookwell.attempts VALUES (6, 'once', 1, '2027-01-02 13:48:40.816668+00', '00:00:00.001187', 'not_done', 'http_429', 0, '');
-INSERT INTO hookwell.attempts VALUES (7, 'app', 1, '2027-01-02 13:48:40.851256+00', '00:00:00.000299', 'refused', 'http_422', 0, '');
-INSERT INTO hookwell.attempts VALUES (9, 'app', 1, '2027-01-02 13:48:40.887794+00', '00:00:00.000318', 'done', 'http_200', 0, '');
-INSERT INTO hookwell.audit OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:48:40.664079+00', 'admin', 'pause', 'paused', '', '');
-INSERT INTO hookwell.deliveries VALUES (2, 'once', '2027-01-02 13:48:40.687164+00', 'stored/default', 'once', 'd61e24b4-cc39-e7c9-6855-ec904be79100', NULL, NULL, NULL, NULL, false, false, 'unknown', 'http_500', 1, 1, '00:00:00.000683', NULL, '2027-01-02 13:48:40.722421+00', NULL, 'running', '2027-01-02 13:48:55.722421+00', '2027-01-02 13:48:40.689667+00', NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (3, 'app', '2027-01-02 13:48:40.742477+00', 'stored/default', 'app', '791837e9-4a3b-e328-52a4-b9c1d62b497d', 'b75ff961-7137-5d28-d4e9-5e179dd6ae5c', 2, NULL, NULL, false, false, 'processing', '', 1, 0, '00:00:00', NULL, '2027-01-02 13:48:40.754761+00', NULL, 'running', '2027-01-02 13:48:55.754761+00', '2027-01-02 13:48:40.744336+00', NULL, NULL, 'processing', 'processing', '');
-INSERT INTO hookwell.deliveries VALUES (4, 'app', '2027-01-02 13:48:40.77316+00', 'stored/default', 'app', '780c6e7b-49af-9218-35c6-ecb2ce727aea', '9af309e8-d776-c88d-8b8d-1538af74dd3a', 2, NULL, NULL, false, false, 'retry', 'http_429', 1, 1, '00:09:29.239524', '2027-01-02 13:58:10.028919+00', '2027-01-02 13:48:40.789988+00', NULL, 'running', '2027-01-02 13:48:55.789988+00', '2027-01-02 13:48:40.774691+00', NULL, NULL, 'retry', 'retry', '');
-INSERT INTO hookwell.deliveries VALUES (5, 'paused', '2027-01-02 13:48:40.804528+00', 'stored/default', 'paused', 'ef178203-4fcc-d0a2-6aab-0c706dbcc70d', NULL, NULL, NULL, NULL, false, false, 'pending', '', 0, 0, '00:00:00', NULL, '2027-01-02 13:48:40.804969+00', NULL, 'waiting', '2027-01-02 13:48:40.804528+00', NULL, NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (6, 'once', '2027-01-02 13:48:40.80606+00', 'stored/default', 'once', '9085d4e8-6568-3578-e018-62b0e2f4aca8', NULL, NULL, NULL, NULL, false, false, 'dead', 'http_429', 1, 1, '00:00:00.001187', NULL, '2027-01-02 13:48:40.818852+00', NULL, 'closed', NULL, '2027-01-02 13:48:40.807212+00', NULL, NULL, '', '', '');
-INSERT INTO hookwell.deliveries VALUES (7, 'app', '2027-01-02 13:48:40.83546+00', 'stored/default', 'app', '7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', '91b528fd-e383-6bbd-c6c7-1244656888ba', 2, NULL, NULL, false, false, 'failed', 'http_422', 1, 1, '00:00:00.000299', NULL, '2027-01-02 13:48:40.852411+00', NULL, 'closed', NULL, '2027-01-02 13:48:40.839039+00', NULL, NULL, 'failed', 'failed', '');
-INSERT INTO hookwell.deliveries VALUES (9, 'app', '2027-01-02 13:48:40.876858+00', 'stored/default', 'app', '06b51afb-52ef-f60a-47da-566892891755', '3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, NULL, false, false, 'delivered', 'http_200', 1, 0, '00:00:00', NULL, '2027-01-02 13:48:40.889529+00', NULL, 'closed', NULL, '2027-01-02 13:48:40.878232+00', NULL, NULL, 'processed', 'processed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 13:48:40.670642+00', 'stored/default/quarantined', 'stored', 'default', 'quarantined', 'quarantined', '\x62d941830f6852cca85c24c1c7010d008d93efc8fa91ff4f8e0ad3763e4e2e8f', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'quarantined', 'it does not meet the source''s `require`');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-02 13:48:40.687164+00', 'stored/default/unknown', 'stored', 'default', 'unknown', 'unknown', '\xf8630c0c384f79d11ae96c9b23a007404e3700b04cbc26008338665abe745af6', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-02 13:48:40.742477+00', 'stored/default/processing', 'stored', 'default', 'processing', 'processing', '\xf4f611be9e53478a057d0c13db2958c0554bf6ec8f6751ee12229835fceba9d4', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (4, '2027-01-02 13:48:40.77316+00', 'stored/default/retry', 'stored', 'default', 'retry', 'retry', '\x841b7fec7d345eb81241af5fd2764061a331b68e84e71eed486a173661a08a10', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (5, '2027-01-02 13:48:40.804528+00', 'stored/default/pending', 'stored', 'default', 'pending', 'pending', '\xe2c5dd990d30e4d60f5ba8cfca6f1409fbd346685420754a1e8e62efdf3e0326', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (6, '2027-01-02 13:48:40.80606+00', 'stored/default/dead', 'stored', 'default', 'dead', 'dead', '\x8922ba2b87df9ca548948c99df096945590b1f1023657f4ac5278f83fae69662', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (7, '2027-01-02 13:48:40.83546+00', 'stored/default/failed', 'stored', 'default', 'failed', 'failed', '\xfd518863b9da0c59d119cd38a69c8c6e9657a024cf19cc94846b871a0f137852', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (8, '2027-01-02 13:48:40.864535+00', 'stored/default/ignored', 'stored', 'default', 'ignored', 'ignored', '\xab9eeafd0e9223837edc307d3f67388e2800b9a480403de99916f780e902d920', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'ignored', 'no route wants it, so it has no workflow');
-INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (9, '2027-01-02 13:48:40.876858+00', 'stored/default/processed', 'stored', 'default', 'processed', 'processed', '\xdbdb8ac658f526eb22298b010053364318f670cfc601af709a9eacd5d89b672d', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.attempts VALUES (2, 'once', 1, '2027-01-02 14:16:44.588967+00', '00:00:00.000981', 'in_doubt', 'http_500', 0, '');
+INSERT INTO hookwell.attempts VALUES (4, 'app', 1, '2027-01-02 14:16:44.668482+00', '00:00:00.000764', 'not_done', 'http_429', 0, '');
+INSERT INTO hookwell.attempts VALUES (6, 'once', 1, '2027-01-02 14:16:44.700366+00', '00:00:00.000683', 'not_done', 'http_429', 0, '');
+INSERT INTO hookwell.attempts VALUES (7, 'app', 1, '2027-01-02 14:16:44.72923+00', '00:00:00.000434', 'refused', 'http_422', 0, '');
+INSERT INTO hookwell.attempts VALUES (9, 'app', 1, '2027-01-02 14:16:44.772931+00', '00:00:00.000461', 'done', 'http_200', 0, '');
+INSERT INTO hookwell.audit OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 14:16:44.529577+00', 'admin', 'pause', 'paused', '', '');
+INSERT INTO hookwell.deliveries VALUES (2, 'once', '2027-01-02 14:16:44.55605+00', 'stored/default', 'once', 'd61e24b4-cc39-e7c9-6855-ec904be79100', NULL, NULL, NULL, NULL, false, false, 'unknown', 'http_500', 1, 1, '00:00:00.000981', NULL, '2027-01-02 14:16:44.59234+00', NULL, 'running', '2027-01-02 14:16:59.59234+00', '2027-01-02 14:16:44.558387+00', NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (3, 'app', '2027-01-02 14:16:44.61122+00', 'stored/default', 'app', '791837e9-4a3b-e328-52a4-b9c1d62b497d', 'b75ff961-7137-5d28-d4e9-5e179dd6ae5c', 2, NULL, NULL, false, false, 'processing', '', 1, 0, '00:00:00', NULL, '2027-01-02 14:16:44.632701+00', NULL, 'running', '2027-01-02 14:16:59.632701+00', '2027-01-02 14:16:44.613401+00', NULL, NULL, 'processing', 'processing', '');
+INSERT INTO hookwell.deliveries VALUES (4, 'app', '2027-01-02 14:16:44.645866+00', 'stored/default', 'app', '780c6e7b-49af-9218-35c6-ecb2ce727aea', '9af309e8-d776-c88d-8b8d-1538af74dd3a', 2, NULL, NULL, false, false, 'retry', 'http_429', 1, 1, '00:09:45.833048', '2027-01-02 14:26:30.502748+00', '2027-01-02 14:16:44.670465+00', NULL, 'running', '2027-01-02 14:16:59.670465+00', '2027-01-02 14:16:44.650537+00', NULL, NULL, 'retry', 'retry', '');
+INSERT INTO hookwell.deliveries VALUES (5, 'paused', '2027-01-02 14:16:44.680347+00', 'stored/default', 'paused', 'ef178203-4fcc-d0a2-6aab-0c706dbcc70d', NULL, NULL, NULL, NULL, false, false, 'pending', '', 0, 0, '00:00:00', NULL, '2027-01-02 14:16:44.681348+00', NULL, 'waiting', '2027-01-02 14:16:44.680347+00', NULL, NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (6, 'once', '2027-01-02 14:16:44.684202+00', 'stored/default', 'once', '9085d4e8-6568-3578-e018-62b0e2f4aca8', NULL, NULL, NULL, NULL, false, false, 'dead', 'http_429', 1, 1, '00:00:00.000683', NULL, '2027-01-02 14:16:44.702173+00', NULL, 'closed', NULL, '2027-01-02 14:16:44.687326+00', NULL, NULL, '', '', '');
+INSERT INTO hookwell.deliveries VALUES (7, 'app', '2027-01-02 14:16:44.715959+00', 'stored/default', 'app', '7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', '91b528fd-e383-6bbd-c6c7-1244656888ba', 2, NULL, NULL, false, false, 'failed', 'http_422', 1, 1, '00:00:00.000434', NULL, '2027-01-02 14:16:44.730922+00', NULL, 'closed', NULL, '2027-01-02 14:16:44.717841+00', NULL, NULL, 'failed', 'failed', '');
+INSERT INTO hookwell.deliveries VALUES (9, 'app', '2027-01-02 14:16:44.760848+00', 'stored/default', 'app', '06b51afb-52ef-f60a-47da-566892891755', '3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, NULL, false, false, 'delivered', 'http_200', 1, 0, '00:00:00', NULL, '2027-01-02 14:16:44.774732+00', NULL, 'closed', NULL, '2027-01-02 14:16:44.762286+00', NULL, NULL, 'processed', 'processed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-02 14:16:44.537808+00', 'stored/default/quarantined', 'stored', 'default', 'quarantined', 'quarantined', '\x62d941830f6852cca85c24c1c7010d008d93efc8fa91ff4f8e0ad3763e4e2e8f', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'quarantined', 'it does not meet the source''s `require`');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-02 14:16:44.55605+00', 'stored/default/unknown', 'stored', 'default', 'unknown', 'unknown', '\xf8630c0c384f79d11ae96c9b23a007404e3700b04cbc26008338665abe745af6', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-02 14:16:44.61122+00', 'stored/default/processing', 'stored', 'default', 'processing', 'processing', '\xf4f611be9e53478a057d0c13db2958c0554bf6ec8f6751ee12229835fceba9d4', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (4, '2027-01-02 14:16:44.645866+00', 'stored/default/retry', 'stored', 'default', 'retry', 'retry', '\x841b7fec7d345eb81241af5fd2764061a331b68e84e71eed486a173661a08a10', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (5, '2027-01-02 14:16:44.680347+00', 'stored/default/pending', 'stored', 'default', 'pending', 'pending', '\xe2c5dd990d30e4d60f5ba8cfca6f1409fbd346685420754a1e8e62efdf3e0326', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (6, '2027-01-02 14:16:44.684202+00', 'stored/default/dead', 'stored', 'default', 'dead', 'dead', '\x8922ba2b87df9ca548948c99df096945590b1f1023657f4ac5278f83fae69662', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (7, '2027-01-02 14:16:44.715959+00', 'stored/default/failed', 'stored', 'default', 'failed', 'failed', '\xfd518863b9da0c59d119cd38a69c8c6e9657a024cf19cc94846b871a0f137852', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (8, '2027-01-02 14:16:44.747547+00', 'stored/default/ignored', 'stored', 'default', 'ignored', 'ignored', '\xab9eeafd0e9223837edc307d3f67388e2800b9a480403de99916f780e902d920', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'ignored', 'no route wants it, so it has no workflow');
+INSERT INTO hookwell.events OVERRIDING SYSTEM VALUE VALUES (9, '2027-01-02 14:16:44.760848+00', 'stored/default/processed', 'stored', 'default', 'processed', 'processed', '\xdbdb8ac658f526eb22298b010053364318f670cfc601af709a9eacd5d89b672d', 'WEBHOOK_SECRET#a0b05a48', 'webhook', 'routed', '');
 INSERT INTO hookwell.gates VALUES ('paused', true, 0, NULL, 0, NULL);
 INSERT INTO hookwell.gates VALUES ('once', false, 2, NULL, 0, NULL);
 INSERT INTO hookwell.gates VALUES ('app', false, 0, NULL, 0, NULL);
@@ -293,19 +296,19 @@ INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'dead', '
 INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'failed', 'WEBHOOK_SECRET#a0b05a48', 'app');
 INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'ignored', 'WEBHOOK_SECRET#a0b05a48', '');
 INSERT INTO hookwell.kinds VALUES ('2027-01-02 00:00:00+00', 'stored', 'processed', 'WEBHOOK_SECRET#a0b05a48', 'app');
-INSERT INTO hookwell.migrations VALUES (1, 0, true, '2027-01-02 13:48:40.446726');
-INSERT INTO hookwell.migrations VALUES (2, 1, true, '2027-01-02 13:48:40.453783');
-INSERT INTO hookwell.migrations VALUES (3, 2, true, '2027-01-02 13:48:40.480814');
-INSERT INTO hookwell.migrations VALUES (4, 3, true, '2027-01-02 13:48:40.503694');
-INSERT INTO hookwell.migrations VALUES (5, 4, true, '2027-01-02 13:48:40.511949');
-INSERT INTO hookwell.migrations VALUES (6, 5, true, '2027-01-02 13:48:40.515405');
-INSERT INTO hookwell.migrations VALUES (7, 6, true, '2027-01-02 13:48:40.524203');
-INSERT INTO hookwell.operations VALUES ('d61e24b4-cc39-e7c9-6855-ec904be79100', 0, 'open', 1798897720719571, 'stored/default/unknown', 'once', '2027-01-02 13:48:40.719571+00', NULL, '2027-01-02 13:48:40.719571+00', '2027-01-02 13:48:58.719571+00', true);
-INSERT INTO hookwell.operations VALUES ('791837e9-4a3b-e328-52a4-b9c1d62b497d', 0, 'open', 1798897720754761, 'stored/default/processing', 'app', '2027-01-02 13:48:40.754761+00', '2027-01-02 13:49:43.754761+00', NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('780c6e7b-49af-9218-35c6-ecb2ce727aea', 0, 'open', 1798897720788435, 'stored/default/retry', 'app', '2027-01-02 13:48:40.788435+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('9085d4e8-6568-3578-e018-62b0e2f4aca8', 0, 'open', 1798897720816668, 'stored/default/dead', 'once', '2027-01-02 13:48:40.816668+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', 0, 'open', 1798897720851256, 'stored/default/failed', 'app', '2027-01-02 13:48:40.851256+00', NULL, NULL, NULL, false);
-INSERT INTO hookwell.operations VALUES ('06b51afb-52ef-f60a-47da-566892891755', 0, 'done', 1798897720887794, 'stored/default/processed', 'app', '2027-01-02 13:48:40.887794+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.migrations VALUES (1, 0, true, '2027-01-02 14:16:44.357891');
+INSERT INTO hookwell.migrations VALUES (2, 1, true, '2027-01-02 14:16:44.363242');
+INSERT INTO hookwell.migrations VALUES (3, 2, true, '2027-01-02 14:16:44.378444');
+INSERT INTO hookwell.migrations VALUES (4, 3, true, '2027-01-02 14:16:44.388876');
+INSERT INTO hookwell.migrations VALUES (5, 4, true, '2027-01-02 14:16:44.392533');
+INSERT INTO hookwell.migrations VALUES (6, 5, true, '2027-01-02 14:16:44.39412');
+INSERT INTO hookwell.migrations VALUES (7, 6, true, '2027-01-02 14:16:44.397819');
+INSERT INTO hookwell.operations VALUES ('d61e24b4-cc39-e7c9-6855-ec904be79100', 0, 'open', 1798899404588967, 'stored/default/unknown', 'once', '2027-01-02 14:16:44.588967+00', NULL, '2027-01-02 14:16:44.588967+00', '2027-01-02 14:17:02.588967+00', true);
+INSERT INTO hookwell.operations VALUES ('791837e9-4a3b-e328-52a4-b9c1d62b497d', 0, 'open', 1798899404632701, 'stored/default/processing', 'app', '2027-01-02 14:16:44.632701+00', '2027-01-02 14:17:47.632701+00', NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('780c6e7b-49af-9218-35c6-ecb2ce727aea', 0, 'open', 1798899404668482, 'stored/default/retry', 'app', '2027-01-02 14:16:44.668482+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('9085d4e8-6568-3578-e018-62b0e2f4aca8', 0, 'open', 1798899404700366, 'stored/default/dead', 'once', '2027-01-02 14:16:44.700366+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('7f4e3a6b-a5ce-8ff5-0878-6ba78af63115', 0, 'open', 1798899404729230, 'stored/default/failed', 'app', '2027-01-02 14:16:44.72923+00', NULL, NULL, NULL, false);
+INSERT INTO hookwell.operations VALUES ('06b51afb-52ef-f60a-47da-566892891755', 0, 'done', 1798899404772931, 'stored/default/processed', 'app', '2027-01-02 14:16:44.772931+00', NULL, NULL, NULL, false);
 INSERT INTO hookwell.payloads VALUES (1, '{"content-type":"application/json"}', '\x7b226964223a2271756172616e74696e6564222c2274797065223a2271756172616e74696e6564222c227265736f75726365223a2271756172616e74696e6564222c226f70223a2271756172616e74696e6564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (2, '{"content-type":"application/json"}', '\x7b226964223a22756e6b6e6f776e222c2274797065223a22756e6b6e6f776e222c227265736f75726365223a22756e6b6e6f776e222c226f70223a22756e6b6e6f776e222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (3, '{"content-type":"application/json"}', '\x7b226964223a2270726f63657373696e67222c2274797065223a2270726f63657373696e67222c227265736f75726365223a2270726f63657373696e67222c226f70223a2270726f63657373696e67222c2276657273696f6e223a327d', NULL);
@@ -315,10 +318,10 @@ INSERT INTO hookwell.payloads VALUES (6, '{"content-type":"application/json"}', 
 INSERT INTO hookwell.payloads VALUES (7, '{"content-type":"application/json"}', '\x7b226964223a226661696c6564222c2274797065223a226661696c6564222c227265736f75726365223a226661696c6564222c226f70223a226661696c6564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (8, '{"content-type":"application/json"}', '\x7b226964223a2269676e6f726564222c2274797065223a2269676e6f726564222c227265736f75726365223a2269676e6f726564222c226f70223a2269676e6f726564222c2276657273696f6e223a327d', NULL);
 INSERT INTO hookwell.payloads VALUES (9, '{"content-type":"application/json"}', '\x7b226964223a2270726f636573736564222c2274797065223a2270726f636573736564222c227265736f75726365223a2270726f636573736564222c226f70223a2270726f636573736564222c2276657273696f6e223a327d', NULL);
-INSERT INTO hookwell.resources VALUES ('b75ff961-7137-5d28-d4e9-5e179dd6ae5c', NULL, NULL, NULL, NULL, '791837e9-4a3b-e328-52a4-b9c1d62b497d', 2, NULL, 'stored/default/processing');
-INSERT INTO hookwell.resources VALUES ('9af309e8-d776-c88d-8b8d-1538af74dd3a', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookwell.resources VALUES ('91b528fd-e383-6bbd-c6c7-1244656888ba', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO hookwell.resources VALUES ('3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, 'stored/default/processed', 2, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('b75ff961-7137-5d28-d4e9-5e179dd6ae5c', NULL, NULL, NULL, '791837e9-4a3b-e328-52a4-b9c1d62b497d', 2, NULL, 'stored/default/processing', NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('9af309e8-d776-c88d-8b8d-1538af74dd3a', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('91b528fd-e383-6bbd-c6c7-1244656888ba', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO hookwell.resources VALUES ('3c3b9cbf-399d-06fc-e9d3-438995904921', 2, NULL, 'stored/default/processed', NULL, NULL, NULL, NULL, 2, NULL, 'stored/default/processed', NULL);
 INSERT INTO hookwell.sightings VALUES ('secret', 'stored', 'default', 'WEBHOOK_SECRET#a0b05a48', 0, '0001-01-01 00:00:00+00', '0001-01-01 00:00:00+00', '');
 SELECT pg_catalog.setval('hookwell.audit_id_seq', 1, true);
 SELECT pg_catalog.setval('hookwell.backfill_feeds_id_seq', 1, false);
