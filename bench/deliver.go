@@ -33,7 +33,7 @@ func deliverPaced(s *session) {
 		t.send(paced, t.events(15, smallBody))
 		t.awaitDelivered()
 		t.checkpoint()
-		run := t.send(paced, t.events(60, smallBody))
+		run := t.send(paced, t.events(150, smallBody))
 		t.awaitDelivered()
 		t.checkDelivered()
 		return figures{"p50 ms": milliseconds(run.Lag(0.5, t.sink))}

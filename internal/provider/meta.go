@@ -93,6 +93,9 @@ func splitMeta(document []byte) ([][]byte, error) {
 		}
 		documents = level.documents
 	}
+	if len(documents) == 1 {
+		return documents, nil
+	}
 	people := map[string]bool{}
 	for _, d := range documents {
 		people[metaPerson(d)] = true
