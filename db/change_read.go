@@ -44,9 +44,9 @@ func newLedger(conn *pgx.Conn) *Ledger {
 // readLedger takes no locks. Nothing that is changed in its ledger is stored.
 func readLedger(ctx context.Context, conn *pgx.Conn, keys []event.Key) (*Ledger, error) {
 	l := newLedger(conn)
-	read := &pgx.Batch{}
-	eachRow(read.Queue(selectEvents, keyColumn(keys)), l.scanEvent)
-	eachRow(read.Queue(selectDeliveries, keyColumn(keys)), l.scanDelivery)
+	read, sorted := &pgx.Batch{}, keyColumn(keys)
+	eachRow(read.Queue(selectEvents, sorted), l.scanEvent)
+	eachRow(read.Queue(selectDeliveries, sorted), l.scanDelivery)
 	if err := conn.SendBatch(ctx, read).Close(); err != nil {
 		return l, err
 	}

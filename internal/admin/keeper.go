@@ -21,13 +21,7 @@ const (
 // KeepReplays sees that every running replay has a workflow, until ctx ends. The row is the replay's outbox,
 // so one that was confirmed while Temporal was down, or whose workflow Temporal has lost, goes on. It is safe on many replicas.
 func (s *Service) KeepReplays(ctx context.Context) {
-	for failing := false; ; {
-		select {
-		case <-s.confirmed:
-		case <-time.After(keepInterval):
-		case <-ctx.Done():
-			return
-		}
+	for failing := false; s.confirmed.Await(ctx, keepInterval); {
 		err := s.keepReplays(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
 			s.log.WarnContext(ctx, "replays are held up", "error", err)

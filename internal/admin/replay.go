@@ -173,10 +173,7 @@ func (s *Service) ConfirmReplay(ctx context.Context, caller Caller, request Conf
 	if err := s.store.ConfirmReplay(ctx, r.ID, request.NewOperations, entry); err != nil {
 		return r, err
 	}
-	select {
-	case s.confirmed <- struct{}{}:
-	default:
-	}
+	s.confirmed.Send()
 	if r, err = s.Replay(ctx, caller, ReplayRequest{r.ID}); err == nil && r.State == db.ReplayPreview {
 		err = refuse(http.StatusGone, "the preview is more than %.0f minutes old: make a new one", db.PreviewLifetime.Minutes())
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/route"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 // Dispatcher hears of changes, so that they take effect before its next poll.
@@ -34,12 +35,12 @@ type Service struct {
 	dispatcher Dispatcher
 	setup      atomic.Pointer[Setup]
 	// confirmed wakes KeepReplays.
-	confirmed chan struct{}
+	confirmed wait.Nudge
 }
 
 // New needs Use before its first call.
 func New(store *db.Store, temporal client.Client, env config.Env, log *slog.Logger, dispatcher Dispatcher) *Service {
-	return &Service{store: store, temporal: temporal, env: env, log: log, dispatcher: dispatcher, confirmed: make(chan struct{}, 1)}
+	return &Service{store: store, temporal: temporal, env: env, log: log, dispatcher: dispatcher, confirmed: wait.NewNudge()}
 }
 
 // Setup is what the service makes of one configuration.

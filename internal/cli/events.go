@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 type eventsCommand struct {
@@ -112,7 +113,7 @@ func (c tailCommand) Run(ctx context.Context, t *Terminal, api admin.Client) err
 		if err := printList(t, news, "", nil, eventCells); err != nil {
 			return err
 		}
-		if !sleep(ctx, tailInterval) {
+		if !wait.For(ctx, tailInterval) {
 			return nil
 		}
 		page, err := api.Events(ctx, request)
@@ -137,14 +138,4 @@ func changed(before, now admin.EventPage) []admin.Event {
 	return slices.DeleteFunc(slices.Clone(now.Events), func(e admin.Event) bool {
 		return statuses[e.Key] == e.Status || before.Next != "" && e.ReceivedAt.Before(before.Events[len(before.Events)-1].ReceivedAt)
 	})
-}
-
-// sleep reports whether ctx is still going.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/delivery"
 	"github.com/hookwell/hookwell/internal/event"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 // startFlags are the choices that come after a preview.
@@ -98,7 +99,7 @@ func follow(ctx context.Context, t *Terminal, api admin.Client, replay admin.Rep
 		}
 	}
 	for line := progress(replay); replay.State == db.ReplayRunning; {
-		if show(line); !sleep(ctx, followInterval) {
+		if show(line); !wait.For(ctx, followInterval) {
 			show("")
 			return fmt.Errorf("the replay goes on: `hookwell replays cancel %s` stops it, and `hookwell replays follow %[1]s` watches it", replay.ID)
 		}

@@ -42,7 +42,6 @@ func printStory(w io.Writer, e admin.EventDetail) {
 	field("Payload", payload)
 	field("Workflow", e.WorkflowURL)
 
-	replay := fmt.Sprintf("hookwell replay '%s'", e.Key)
 	for _, d := range e.Deliveries {
 		fmt.Fprintf(rows, "\nRoute %s, to %s\n", d.Route, d.Destination)
 		field("  Status", standing(d))
@@ -51,20 +50,21 @@ func printStory(w io.Writer, e admin.EventDetail) {
 		field("  Operation", d.Operation)
 		field("  Resource", d.Resource)
 		field("  Idempotency key", d.IdempotencyKey)
+		reconcile := func(decisions string) string {
+			return fmt.Sprintf("hookwell reconcile '%s' %s --route %s --reason …", e.Key, decisions, d.Route)
+		}
+		stopped := d.Status == event.Dead || d.Status == event.Failed
 		switch {
 		case d.Status == event.Unknown:
-			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|retry|discard --route %s --reason …", e.Key, d.Route))
-		case d.Status != event.Dead && d.Status != event.Failed:
-		case d.InDoubt:
+			field("  To settle it", reconcile("done|retry|discard"))
+		case stopped && d.InDoubt:
 			field("  In doubt", "an earlier send may have had its effect, and holds its resource, if it has one, until that is settled")
-			field("  To settle it", fmt.Sprintf("hookwell reconcile '%s' done|discard --route %s --reason …", e.Key, d.Route))
-			if e.HasPayload {
-				field("  To run it again", replay)
-			}
-		case e.HasPayload:
-			field("  To run it again", replay)
-		default:
-			field("  To close it", fmt.Sprintf("hookwell reconcile '%s' done|discard --route %s --reason …", e.Key, d.Route))
+			field("  To settle it", reconcile("done|discard"))
+		case stopped && !e.HasPayload:
+			field("  To close it", reconcile("done|discard"))
+		}
+		if stopped && e.HasPayload {
+			field("  To run it again", fmt.Sprintf("hookwell replay '%s'", e.Key))
 		}
 	}
 	for _, c := range e.Conflicts {

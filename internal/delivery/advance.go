@@ -81,12 +81,15 @@ func (w *window) taken() int { return len(w.resting) + w.acting }
 // takeDue fills the free places from the queue, and takes out the resting turns whose time has come.
 func (w *window) takeDue() (due []*turn) {
 	now := time.Now()
-	w.resting = slices.DeleteFunc(w.resting, func(t *turn) bool {
-		if !t.dueAt.After(now) {
+	var later []*turn
+	for _, t := range w.resting {
+		if t.dueAt.After(now) {
+			later = append(later, t)
+		} else {
 			due = append(due, t)
 		}
-		return !t.dueAt.After(now)
-	})
+	}
+	w.resting = later
 	for len(w.queued) > 0 && len(due)+w.taken() < w.width {
 		w.queued[0].since = now
 		due, w.queued = append(due, w.queued[0]), w.queued[1:]

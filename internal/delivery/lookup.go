@@ -33,14 +33,19 @@ func (d entry) becomeUnknown(to *target, code string) {
 
 // GainedLookup reports whether a delivery waits for a person only because it became unknown before its destination had a lookup.
 func GainedLookup(d db.Overdue, to config.Destination) bool {
-	return d.Status == event.Unknown && d.NextAt.IsZero() && to.HTTP != nil && to.HTTP.Lookup != "" && time.Since(d.ChangedAt) < to.Retry.MaxAge.Std()
+	return d.Status == event.Unknown && d.NextAt.IsZero() && to.HTTP != nil && to.HTTP.Lookup != "" && worthAsking(to, time.Since(d.ChangedAt))
+}
+
+// worthAsking says for how long a lookup is asked before only a person can decide.
+func worthAsking(to config.Destination, undecidedFor time.Duration) bool {
+	return undecidedFor < to.Retry.MaxAge.Std()
 }
 
 // question is nil unless a lookup is due.
 func (d entry) question(to *target) *question {
 	if to.traits.Lookup == nil {
 		d.NextAt = time.Time{}
-	} else if d.NextAt.IsZero() && d.now().Sub(d.ChangedAt) < to.policy.Retry.MaxAge.Std() {
+	} else if d.NextAt.IsZero() && worthAsking(to.policy, d.now().Sub(d.ChangedAt)) {
 		d.NextAt = d.now()
 	}
 	if d.NextAt.IsZero() || d.NextAt.After(d.now()) {
@@ -63,7 +68,7 @@ func (q *question) record(d entry) {
 	switch undecidedFor := d.now().Sub(d.ChangedAt); {
 	case q.err != nil:
 		d.Detail, d.NextAt = event.Printable(q.err.Error(), event.MaxDetailBytes), time.Time{}
-		if undecidedFor < q.target.policy.Retry.MaxAge.Std() {
+		if worthAsking(q.target.policy, undecidedFor) {
 			d.NextAt = d.now().Add(min(max(undecidedFor/2, time.Second), maxLookupInterval))
 		}
 	case q.done:

@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/db"
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/route"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 const (
@@ -39,7 +40,7 @@ type Dispatcher struct {
 
 	burst burst
 
-	routing, admission, sweeping nudge
+	routing, admission, sweeping wait.Nudge
 }
 
 type setup struct {
@@ -51,7 +52,7 @@ type setup struct {
 func New(store *db.Store, temporal client.Client, taskQueue string, log *slog.Logger) *Dispatcher {
 	return &Dispatcher{
 		store: store, log: log, starter: &starter{temporal: temporal, taskQueue: taskQueue, log: log},
-		routing: make(nudge, 1), admission: make(nudge, 1), sweeping: make(nudge, 1),
+		routing: wait.NewNudge(), admission: wait.NewNudge(), sweeping: wait.NewNudge(),
 	}
 }
 
@@ -61,15 +62,15 @@ func (d *Dispatcher) Use(cfg *config.Config, rules *route.Rules) {
 }
 
 // Stored says that the inbox has new events.
-func (d *Dispatcher) Stored() { d.routing.send() }
+func (d *Dispatcher) Stored() { d.routing.Send() }
 
 // MadeWay says that a batch has ended, or that a resource may be free.
-func (d *Dispatcher) MadeWay() { d.admission.send() }
+func (d *Dispatcher) MadeWay() { d.admission.Send() }
 
 // Changed says that an operator has changed deliveries or a destination.
 func (d *Dispatcher) Changed() {
-	d.sweeping.send()
-	d.admission.send()
+	d.sweeping.Send()
+	d.admission.Send()
 }
 
 // Run dispatches until ctx ends. While pressed reports a burst at the door, acknowledgements come first.
@@ -92,7 +93,7 @@ func (d *Dispatcher) Assist(ctx context.Context) {
 // pace says when a loop's next pass is: after at least rest, and then on a nudge or after poll.
 type pace struct{ rest, poll time.Duration }
 
-func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass func(context.Context) (pace, error)) {
+func (d *Dispatcher) loop(ctx context.Context, name string, nudged wait.Nudge, pass func(context.Context) (pace, error)) {
 	gap := rate.NewLimiter(rate.Every(nudgeGap), nudgesAtOnce)
 	for failing := false; ctx.Err() == nil; {
 		passCtx, cancel := context.WithTimeout(ctx, passTimeout)
@@ -108,33 +109,13 @@ func (d *Dispatcher) loop(ctx context.Context, name string, nudged nudge, pass f
 		if failing = err != nil; failing {
 			next = pace{rest: faultPause}
 		}
-		wait(ctx, next.rest, nil)
-		wait(ctx, next.poll, nudged)
+		wait.For(ctx, next.rest)
+		nudged.Await(ctx, next.poll)
 		if next.poll > 0 {
-			wait(ctx, gap.Reserve().Delay(), nil)
+			wait.For(ctx, gap.Reserve().Delay())
 		}
 		for time.Since(ended) < yieldRest && d.burst.yielding() && ctx.Err() == nil {
-			wait(ctx, busyPoll, nil)
-		}
-	}
-}
-
-// nudge wakes a loop. Many sent before it wakes count as one.
-type nudge chan struct{}
-
-func (n nudge) send() {
-	select {
-	case n <- struct{}{}:
-	default:
-	}
-}
-
-func wait(ctx context.Context, limit time.Duration, nudged nudge) {
-	if limit > 0 {
-		select {
-		case <-time.After(limit):
-		case <-nudged:
-		case <-ctx.Done():
+			wait.For(ctx, busyPoll)
 		}
 	}
 }

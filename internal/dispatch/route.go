@@ -9,6 +9,7 @@ import (
 const (
 	routeEvents = 1024
 	routeBytes  = 8 << 20
+	shortPass   = 128
 )
 
 type router struct {
@@ -30,7 +31,7 @@ func (r *router) pass(ctx context.Context) (pace, error) {
 	if err != nil || len(events) == 0 {
 		return pace{poll: idlePoll}, err
 	}
-	r.admission.send()
+	r.admission.Send()
 	for _, e := range events {
 		r.burst.handled(e.ReceivedAt)
 		if e.Routing == db.RoutingQuarantined {
@@ -38,7 +39,7 @@ func (r *router) pass(ctx context.Context) (pace, error) {
 		}
 	}
 	// A short pass has probably taken everything, and an empty one now would compete with what it started.
-	if len(events) < yieldEvents/2 {
+	if len(events) < shortPass {
 		return pace{poll: nudgeGap}, nil
 	}
 	return pace{}, nil

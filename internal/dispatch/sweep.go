@@ -43,7 +43,7 @@ func (d *Dispatcher) sweep(ctx context.Context) (pace, error) {
 		})
 	}
 	err = errors.Join(checks.Wait(), delivery.Recover(ctx, d.store, destinations, findings))
-	d.admission.send()
+	d.admission.Send()
 	return pace{}, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/internal/backfill"
+	"github.com/hookwell/hookwell/internal/wait"
 	"github.com/hookwell/hookwell/workflows"
 )
 
@@ -25,7 +26,7 @@ func (w *worker) keepBackfills(ctx context.Context) {
 			w.log.WarnContext(ctx, "backfill is not scheduled yet", "error", err)
 		}
 		for err != nil {
-			if !pause(ctx, scheduleRetry) {
+			if !wait.For(ctx, scheduleRetry) {
 				return
 			}
 			timetable, err = w.backfills.Begin(ctx, began)
@@ -42,8 +43,5 @@ func (w *worker) keepBackfills(ctx context.Context) {
 
 func (w *worker) useBackfills(setup *backfill.Setup) {
 	w.backfills.Use(setup)
-	select {
-	case w.backfillsChanged <- struct{}{}:
-	default:
-	}
+	w.backfillsChanged.Send()
 }

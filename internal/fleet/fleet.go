@@ -19,6 +19,7 @@ import (
 	"github.com/hookwell/hookwell/internal/config"
 	"github.com/hookwell/hookwell/internal/ingress"
 	"github.com/hookwell/hookwell/internal/telemetry"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 // Role is a set of jobs for a process.
@@ -191,7 +192,7 @@ func (p *process) awaitSchema(ctx context.Context) error {
 		} else if !warned && ctx.Err() == nil {
 			p.log.WarnContext(ctx, "waiting for the database", "error", err)
 		}
-		if !pause(ctx, time.Second) {
+		if !wait.For(ctx, time.Second) {
 			return nil
 		}
 	}
@@ -203,14 +204,4 @@ func (p *process) background(work func()) {
 		work()
 		return nil
 	})
-}
-
-// pause reports whether ctx is still going.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/hookwell/hookwell/internal/dispatch"
 	"github.com/hookwell/hookwell/internal/route"
 	"github.com/hookwell/hookwell/internal/telemetry"
+	"github.com/hookwell/hookwell/internal/wait"
 	"github.com/hookwell/hookwell/workflows"
 )
 
@@ -29,13 +30,13 @@ type worker struct {
 	dispatcher *dispatch.Dispatcher
 
 	backfills        *backfill.Engine
-	backfillsChanged chan struct{}
+	backfillsChanged wait.Nudge
 }
 
 func newWorker(p *process) *worker {
 	dispatcher := dispatch.New(p.store, p.temporal, p.env.TaskQueue, p.log)
 	return &worker{process: p, dispatcher: dispatcher, engine: delivery.NewEngine(p.store, p.log, dispatcher.MadeWay), retention: newScheduleKeeper(),
-		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: make(chan struct{}, 1)}
+		backfills: backfill.NewEngine(p.store, p.log), backfillsChanged: wait.NewNudge()}
 }
 
 func (w *worker) use(l *loaded) {
@@ -78,7 +79,7 @@ func (w *worker) poll(ctx context.Context) error {
 			w.log.WarnContext(ctx, "waiting for Temporal", "address", w.env.TemporalAddress, "error", err)
 		}
 		poller.Stop()
-		if !pause(ctx, time.Second) {
+		if !wait.For(ctx, time.Second) {
 			return nil
 		}
 		poller = w.newPoller(fatal)

@@ -20,6 +20,7 @@ import (
 	"github.com/hookwell/hookwell/internal/provider"
 	"github.com/hookwell/hookwell/internal/route"
 	"github.com/hookwell/hookwell/internal/telemetry"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 // Receiver answers providers.
@@ -29,7 +30,7 @@ type Receiver struct {
 	committer committer
 	sightings sightings
 	// configured has sightings stored at once.
-	configured chan struct{}
+	configured wait.Nudge
 	// refusalLog keeps a flood of bad requests from becoming a flood of log lines. All are still counted.
 	refusalLog *rate.Limiter
 }
@@ -38,7 +39,7 @@ type Receiver struct {
 // connections as Connections, so that nothing else can delay a reply. stored is called after each commit.
 func New(store *db.Store, log *slog.Logger, stored func()) *Receiver {
 	return &Receiver{
-		log: log, refusalLog: rate.NewLimiter(10, 50), configured: make(chan struct{}, 1),
+		log: log, refusalLog: rate.NewLimiter(10, 50), configured: wait.NewNudge(),
 		committer: committer{store: store, stored: stored, queue: make(chan *commitRequest, 2*maxRequests)},
 	}
 }
@@ -50,10 +51,7 @@ func (r *Receiver) Use(sources *Sources) {
 	for _, secret := range sources.Secrets() {
 		r.sightings.add(db.Sighting{Subject: secret})
 	}
-	select {
-	case r.configured <- struct{}{}:
-	default:
-	}
+	r.configured.Send()
 }
 
 // Pressed reports whether requests are arriving in a burst.
@@ -68,11 +66,7 @@ func (r *Receiver) Run(ctx context.Context) {
 		writing.Go(func() { r.committer.write(ctx) })
 	}
 	for ctx.Err() == nil {
-		select {
-		case <-time.After(time.Second):
-		case <-r.configured:
-		case <-ctx.Done():
-		}
+		r.configured.Await(ctx, time.Second)
 		r.sightings.flush(context.WithoutCancel(ctx), r.committer.store)
 	}
 	writing.Wait()

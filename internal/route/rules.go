@@ -77,7 +77,7 @@ func (r *Rules) Apply(e db.Event, payload db.Payload) db.Routed {
 // Those are the ones that are set aside and, once accepted, conflicts.
 func (r *Rules) IndexUnrouted(arrivals ...*db.Arrival) {
 	for _, a := range arrivals {
-		if a.Routing != db.RoutingNew || a.Receipt == db.ReceiptConflict {
+		if a.Refs == nil && (a.Routing != db.RoutingNew || a.Receipt == db.ReceiptConflict) {
 			a.Refs = r.References(a.Event, a.Payload)
 		}
 	}

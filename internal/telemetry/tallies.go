@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hookwell/hookwell/db"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 const (
@@ -36,13 +37,8 @@ func merge(t db.Tally) {
 
 // KeepTallies saves the process's tallies every few seconds until ctx ends.
 func KeepTallies(ctx context.Context, store *db.Store) {
-	for {
-		select {
-		case <-time.After(tallyInterval):
-			SaveTallies(ctx, store)
-		case <-ctx.Done():
-			return
-		}
+	for wait.For(ctx, tallyInterval) {
+		SaveTallies(ctx, store)
 	}
 }
 

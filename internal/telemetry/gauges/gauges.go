@@ -13,6 +13,7 @@ import (
 	"github.com/hookwell/hookwell/internal/admin"
 	"github.com/hookwell/hookwell/internal/event"
 	"github.com/hookwell/hookwell/internal/telemetry"
+	"github.com/hookwell/hookwell/internal/wait"
 )
 
 const (
@@ -80,9 +81,7 @@ func (c *Collector) Sample(ctx context.Context) {
 				telemetry.Tally(db.MeasureOldest, d.Name, int64(age(d.OldestPending)))
 			}
 		}
-		select {
-		case <-time.After(sampleInterval):
-		case <-ctx.Done():
+		if !wait.For(ctx, sampleInterval) {
 			return
 		}
 	}
